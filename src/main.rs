@@ -1,1 +1,5 @@
+mod metrics;
+mod model;
+mod properties;
+
 fn main() {}

@@ -1,0 +1,100 @@
+//! The series of one device and of its probe.
+
+use strum::VariantArray;
+
+use super::catalog::*;
+use super::exposition::{Exposition, Series};
+use super::property;
+use crate::model::{Bus, Device, FailureReason, LastProbe, Presence, Settings, SkipReason};
+
+pub fn add(exposition: &mut Exposition, device: &Device, settings: &Settings) {
+    let description = &device.description;
+    let series = &mut exposition.with_labels(&[
+        ("platform", &description.platform),
+        ("device", &description.name),
+        ("driver_version", &description.driver_version),
+        ("device_id", &device.id),
+    ]);
+    add_info(series, device);
+    add_presence(series, device);
+    if !device.is_present() {
+        return;
+    }
+    if let Some(reading) = &device.live.reading {
+        property::add(series, &reading.properties, settings.capabilities);
+    }
+    let probed = settings.probes(device);
+    series.add(PROBE_ENABLED, &[], probed);
+    if probed {
+        add_probe(series, device);
+    }
+}
+
+fn add_info(series: &mut Series, device: &Device) {
+    fn label(value: Option<impl ToString>) -> String {
+        value.map(|value| value.to_string()).unwrap_or_default()
+    }
+    let description = &device.description;
+    let labels: [&str; DEVICE_INFO.labels.len()] = [
+        &label(description.vendor.as_ref()),
+        &label(description.device_type),
+        &label(description.opencl_version.as_ref()),
+        &label(description.opencl_c_version.as_ref()),
+        &label(description.profile.as_ref()),
+        &label(description.board.as_ref()),
+        &description.model,
+        &label(description.uuid),
+        &label(description.pci_address),
+        &device.driver,
+    ];
+    series.add(DEVICE_INFO, &labels, true);
+}
+
+fn add_presence(series: &mut Series, device: &Device) {
+    let available = match device.presence {
+        Presence::Available => Some(true),
+        Presence::Unavailable | Presence::Missing => Some(false),
+        Presence::Listed => None,
+    };
+    series.add(PRESENT, &[], device.is_present());
+    series.add(AVAILABLE, &[], available);
+    series.add(LAST_SEEN, &[], device.last_seen);
+    let on_bus = device.live.bus.as_ref().map(|bus| *bus != Bus::Gone);
+    series.add(ON_BUS, &[], on_bus);
+    if let Some(kernel_driver) = device.kernel_driver() {
+        series.add(KERNEL_DRIVER, &[kernel_driver], true);
+    }
+    if let Some(link) = device.link() {
+        series.add(LINK_WIDTH, &[], link.width);
+        series.add(MAX_LINK_WIDTH, &[], link.max_width);
+    }
+}
+
+fn add_probe(series: &mut Series, device: &Device) {
+    let (history, live) = (&device.probes, &device.live);
+    let succeeded = history
+        .last
+        .as_ref()
+        .map(|last| *last == LastProbe::Succeeded);
+    series.add(SUCCESS, &[], succeeded);
+    series.add(LAST_SUCCESS, &[], history.last_success);
+    series.add(RUNS, &[], live.runs);
+    for &reason in FailureReason::VARIANTS {
+        let label = reason.to_string();
+        let in_a_row = history.consecutive_failures.of(reason);
+        series.add(CONSECUTIVE_FAILURES, &[&label], in_a_row);
+        series.add(FAILURES, &[&label], live.failures.of(reason));
+    }
+    for &reason in SkipReason::VARIANTS {
+        series.add(SKIPS, &[&reason.to_string()], live.skips.of(reason));
+    }
+    if let Some(measurement) = &live.measurement {
+        for (operation, &speed) in &measurement.bytes_per_second {
+            series.add(BANDWIDTH, &[&operation.to_string()], speed);
+        }
+        series.add(DURATION, &[], measurement.duration);
+        series.add(BUFFER, &[], measurement.buffer_bytes);
+        series.add(BUILD, &[], measurement.build);
+        series.add(LATENCY, &[], measurement.launch_latency);
+    }
+}

@@ -1,0 +1,217 @@
+//! What a driver says that a device is.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use uuid::Uuid;
+
+use super::Text;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub platform: Text,
+    pub name: Text,
+    pub driver_version: Text,
+    pub model: Text,
+    pub device_type: Option<DeviceType>,
+    pub vendor: Option<Text>,
+    pub opencl_version: Option<Text>,
+    pub opencl_c_version: Option<Text>,
+    pub profile: Option<Text>,
+    pub board: Option<Text>,
+    /// Never all zeros, but several cards may give the same one.
+    pub uuid: Option<Uuid>,
+    /// Never all zeros, but the partitions of one card share it.
+    pub pci_address: Option<PciAddress>,
+    /// Tells apart devices of one model that have neither UUID nor address. None for a CPU,
+    /// whose figure moves with the host's memory.
+    pub memory_bytes: Option<u64>,
+}
+
+impl Description {
+    pub fn is_cpu(&self) -> bool {
+        self.device_type == Some(DeviceType::Cpu)
+    }
+
+    /// Equal for devices that only their place in the driver's list tells apart.
+    pub fn likeness(&self) -> impl Ord + '_ {
+        (
+            &self.platform,
+            &self.name,
+            self.uuid,
+            self.pci_address,
+            self.memory_bytes,
+        )
+    }
+}
+
+/// A device's place among those of its driver that are just like it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    pub rank: usize,
+    pub alike: usize,
+}
+
+impl Position {
+    pub fn of_each(devices: &[&Description]) -> Vec<Self> {
+        let mut counts = BTreeMap::new();
+        let mut ranks = Vec::new();
+        for device in devices {
+            let count = counts.entry(device.likeness()).or_insert(0);
+            ranks.push(*count);
+            *count += 1;
+        }
+        let place = |(index, rank): (usize, usize)| Self {
+            rank,
+            alike: counts[&devices[index].likeness()],
+        };
+        ranks.into_iter().enumerate().map(place).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum DeviceType {
+    Gpu,
+    Cpu,
+    Accelerator,
+    Custom,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct PciAddress {
+    domain: u32,
+    bus: u8,
+    device: u8,
+    function: u8,
+}
+
+impl PciAddress {
+    /// None for numbers that no bus has, and for the zeros that drivers give in place of an address.
+    pub fn new(domain: u64, bus: u64, device: u64, function: u64) -> Option<Self> {
+        let address = Self {
+            domain: domain
+                .try_into()
+                .ok()
+                .filter(|&domain| domain != u32::MAX)?,
+            bus: bus.try_into().ok()?,
+            device: device.try_into().ok().filter(|&device| device < 32)?,
+            function: function.try_into().ok().filter(|&function| function < 8)?,
+        };
+        ((domain, bus, device, function) != (0, 0, 0, 0)).then_some(address)
+    }
+}
+
+impl fmt::Display for PciAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            domain,
+            bus,
+            device,
+            function,
+        } = self;
+        write!(formatter, "{domain:04x}:{bus:02x}:{device:02x}.{function}")
+    }
+}
+
+impl From<PciAddress> for String {
+    fn from(address: PciAddress) -> Self {
+        address.to_string()
+    }
+}
+
+impl TryFrom<String> for PciAddress {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let number = |part| u64::from_str_radix(part, 16).ok();
+        let parts: Option<Vec<u64>> = text.split([':', '.']).map(number).collect();
+        match parts.as_deref() {
+            Some(&[domain, bus, device, function]) => Self::new(domain, bus, device, function),
+            _ => None,
+        }
+        .ok_or_else(|| format!("{text:?} is no PCI address"))
+    }
+}
+
+/// A device's name without version numbers. Mesa rewords the brackets that hold them from
+/// release to release, so such a bracket goes whole.
+pub fn model_name(name: &Text) -> Text {
+    let (mut kept, mut bracket, mut depth) = (String::new(), String::new(), 0_usize);
+    for character in name.chars() {
+        depth += usize::from(character == '(');
+        if depth == 0 {
+            kept.push(character);
+            continue;
+        }
+        bracket.push(character);
+        depth -= usize::from(character == ')');
+        if depth == 0 {
+            let closed = std::mem::take(&mut bracket);
+            let versioned = closed.split([' ', ',', '/', '(', ')']).any(is_version);
+            kept += if versioned { " " } else { &closed };
+        }
+    }
+    // A name that was cut short leaves its bracket open: what follows is versions.
+    let words = kept.split_whitespace().filter(|word| !is_version(word));
+    let model = Text::new(words.collect::<Vec<_>>().join(" "));
+    if model.is_empty() {
+        name.clone()
+    } else {
+        model
+    }
+}
+
+/// `3.64`, `v1.2`, `6.17.9-2-generic`; not `2.30GHz`.
+fn is_version(word: &str) -> bool {
+    let word = word.strip_prefix('v').unwrap_or(word);
+    let rest = word.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let numbers = word[..word.len() - rest.len()].split('.');
+    match numbers.filter(|number| !number.is_empty()).count() {
+        0 | 1 => false,
+        2 => !rest.starts_with(char::is_alphabetic),
+        _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_loses_versions_and_nothing_else() {
+        for (name, model) in [
+            (
+                "AMD Radeon RX 6700 XT (radeonsi, navi22, LLVM 21.1.5, DRM 3.64, 6.17.9-2-cachyos)",
+                "AMD Radeon RX 6700 XT",
+            ),
+            ("AMD TAHITI (DRM 2.43.0 / 4.4.0 (git), LLVM", "AMD TAHITI"),
+            ("llvmpipe (LLVM 15.0.6, 256 bits)", "llvmpipe"),
+            ("Gallium 0.4 on NV92", "Gallium on NV92"),
+            ("1.0", "1.0"),
+        ] {
+            assert_eq!(&*model_name(&name.into()), model);
+        }
+        for name in [
+            "Intel(R) Core(TM) i5-2410M CPU @ 2.30GHz",
+            "Intel(R) HD Graphics 4600 (HSW GT2)",
+            "NVIDIA A100 MIG 1g.5gb",
+        ] {
+            assert_eq!(&*model_name(&name.into()), name);
+        }
+    }
+
+    #[test]
+    fn placeholders_and_impossible_numbers_are_no_address() {
+        assert_eq!(PciAddress::new(0, 0, 0, 0), None);
+        assert_eq!(PciAddress::new(0, 256, 0, 0), None);
+        assert_eq!(PciAddress::new(0, 255, 255, 255), None);
+        let address = PciAddress::new(0x10000, 0xb3, 31, 7).unwrap();
+        assert_eq!(address.to_string(), "10000:b3:1f.7");
+        assert_eq!(address.to_string().try_into(), Ok(address));
+    }
+}

@@ -1,0 +1,133 @@
+//! An installed driver, what it answers, and how it has fared.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
+
+use super::{Description, Tally, Text, Timestamp};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Driver {
+    pub name: Text,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Library {
+        library: OsString,
+        icd_file: Option<PathBuf>,
+    },
+    /// An `.icd` file that loaders skip, and why.
+    BadIcdFile(Text),
+    /// No driver is registered, but the loader may itself be one.
+    Loader,
+}
+
+/// A property's raw value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Number(u64),
+    Numbers(Vec<u64>),
+    Text(Text),
+}
+
+/// The properties that a driver answered, by their `CL_` names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Properties(pub BTreeMap<String, Value>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeviceReport {
+    pub description: Description,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlatformReport {
+    pub properties: Properties,
+    pub devices: Vec<DeviceReport>,
+}
+
+pub type Enumeration = Result<Vec<PlatformReport>, DriverFailure>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DriverFailure {
+    pub reason: DriverFault,
+    pub detail: Text,
+}
+
+impl DriverFailure {
+    pub fn new(reason: DriverFault, detail: impl Into<Text>) -> Self {
+        let detail = detail.into();
+        Self { reason, detail }
+    }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Display,
+    VariantArray,
+    Serialize,
+    Deserialize,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum DriverFault {
+    IcdFile,
+    Load,
+    Error,
+    Timeout,
+    Crash,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DriverStatus {
+    pub name: Text,
+    /// False for a driver that is known only by the devices that it had.
+    pub installed: bool,
+    /// None until it first answers or fails.
+    pub up: Option<bool>,
+    pub last_attempt: Option<Attempt>,
+    /// Kept after a recovery.
+    pub last_failure: Option<(Timestamp, DriverFailure)>,
+    pub failures: Tally<DriverFault>,
+    pub stuck_workers: u64,
+    pub platforms: Vec<PlatformStatus>,
+}
+
+impl DriverStatus {
+    /// Why it is down, if it is.
+    pub fn trouble(&self) -> Option<Text> {
+        if self.up != Some(false) {
+            return None;
+        }
+        Some(match &self.last_failure {
+            Some((_, failure)) if self.installed => failure.detail.clone(),
+            _ => "it is no longer installed".into(),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Attempt {
+    pub ended: Timestamp,
+    pub duration: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlatformStatus {
+    pub properties: Properties,
+    /// In the driver's order.
+    pub devices: Vec<super::Handle>,
+}

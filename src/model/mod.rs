@@ -1,0 +1,27 @@
+//! Plain data that the other parts exchange. Nothing here does I/O.
+
+mod description;
+mod device;
+mod driver;
+mod event;
+mod probe;
+mod selector;
+mod snapshot;
+mod text;
+pub mod units;
+
+pub use description::{Description, DeviceType, PciAddress, Position, model_name};
+pub use device::{Bus, Condition, Device, Handle, Link, Live, Presence, Reading};
+pub use driver::{
+    Attempt, DeviceReport, Driver, DriverFailure, DriverFault, DriverStatus, Enumeration,
+    PlatformReport, PlatformStatus, Properties, Source, Value,
+};
+pub use event::{Event, Forget, PauseScope};
+pub use probe::{
+    FailureReason, LastProbe, Measurement, Operation, ProbeFailure, ProbeHistory, ProbeOutcome,
+    SkipReason, Tally,
+};
+pub use selector::{Expectation, Selector};
+pub use snapshot::{Count, Settings, Snapshot};
+pub use text::Text;
+pub use units::Timestamp;

@@ -1,0 +1,164 @@
+//! What a probe found.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
+
+use super::{Text, Timestamp};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ProbeOutcome {
+    Measured(Measurement),
+    Skipped {
+        reason: SkipReason,
+        detail: Text,
+    },
+    Failed(ProbeFailure),
+    /// Says nothing about the device: the host slept, or the driver's list changed.
+    Discarded(Text),
+}
+
+impl ProbeOutcome {
+    pub fn skipped(reason: SkipReason, detail: impl Into<Text>) -> Self {
+        let detail = detail.into();
+        Self::Skipped { reason, detail }
+    }
+
+    pub fn failed(reason: FailureReason, detail: impl Into<Text>) -> Self {
+        let detail = detail.into();
+        Self::Failed(ProbeFailure { reason, detail })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    pub bytes_per_second: BTreeMap<Operation, f64>,
+    /// Both data buffers together.
+    pub buffer_bytes: u64,
+    pub build: Duration,
+    pub launch_latency: Duration,
+    pub duration: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProbeFailure {
+    pub reason: FailureReason,
+    pub detail: Text,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Display,
+    VariantArray,
+    Serialize,
+    Deserialize,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Read,
+    Write,
+    Copy,
+    HostToDevice,
+    DeviceToHost,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Display,
+    VariantArray,
+    Serialize,
+    Deserialize,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum FailureReason {
+    Context,
+    Build,
+    Kernel,
+    WrongResult,
+    Timeout,
+    Crash,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Display,
+    VariantArray,
+    Serialize,
+    Deserialize,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum SkipReason {
+    Busy,
+    Paused,
+    Unavailable,
+    NoCompiler,
+}
+
+/// The part of a device's probe results that outlasts a restart.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProbeHistory {
+    pub last: Option<LastProbe>,
+    #[serde(rename = "last_success_ms")]
+    pub last_success: Option<Timestamp>,
+    pub consecutive_failures: Tally<FailureReason>,
+}
+
+/// The last probe that ran.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum LastProbe {
+    Succeeded,
+    Failed {
+        #[serde(rename = "at_ms")]
+        at: Timestamp,
+        failure: ProbeFailure,
+    },
+}
+
+/// Counts by reason.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally<R: Ord>(BTreeMap<R, u64>);
+
+impl<R: Ord> Default for Tally<R> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<R: Ord> Tally<R> {
+    pub fn add(&mut self, reason: R) {
+        let count = self.0.entry(reason).or_default();
+        *count = count.saturating_add(1);
+    }
+
+    pub fn of(&self, reason: R) -> u64 {
+        self.0.get(&reason).copied().unwrap_or_default()
+    }
+
+    pub fn total(&self) -> u64 {
+        self.0.values().copied().fold(0, u64::saturating_add)
+    }
+}

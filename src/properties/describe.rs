@@ -1,0 +1,67 @@
+//! A device's answers to its description.
+
+use uuid::Uuid;
+
+use super::*;
+use crate::model::{Description, DeviceType, PciAddress, model_name};
+
+pub fn describe(platform: &Properties, device: &Properties) -> Description {
+    let text = |row: Property| row.text(device).cloned();
+    let name = or_unknown(NAME.text(device));
+    let device_type = device_type(device);
+    let uuid = UUID.text(device).and_then(|hex| Uuid::try_parse(hex).ok());
+    let memory_bytes = GLOBAL_MEM_SIZE.number(device);
+    Description {
+        platform: platform_name(platform),
+        driver_version: or_unknown(DRIVER_VERSION.text(device)),
+        model: text(BOARD_NAME_AMD).unwrap_or_else(|| model_name(&name)),
+        name,
+        device_type,
+        vendor: text(VENDOR),
+        opencl_version: text(VERSION),
+        opencl_c_version: text(OPENCL_C_VERSION),
+        profile: text(PROFILE),
+        board: text(BOARD_NAME_AMD),
+        uuid: uuid.filter(|uuid| !uuid.is_nil() && !uuid.is_max()),
+        pci_address: pci_address(device),
+        memory_bytes: memory_bytes.filter(|_| device_type != Some(DeviceType::Cpu)),
+    }
+}
+
+pub fn platform_name(platform: &Properties) -> Text {
+    or_unknown(PLATFORM_NAME.text(platform))
+}
+
+fn or_unknown(text: Option<&Text>) -> Text {
+    text.cloned().unwrap_or_else(|| "unknown".into())
+}
+
+/// The type is a bit field: `GPU | DEFAULT` is a GPU.
+fn device_type(device: &Properties) -> Option<DeviceType> {
+    let bits = TYPE.number(device)?;
+    let types = [
+        (4, DeviceType::Gpu),
+        (2, DeviceType::Cpu),
+        (8, DeviceType::Accelerator),
+        (16, DeviceType::Custom),
+    ];
+    let set = types.into_iter().find(|(bit, _)| bits & bit != 0);
+    set.map(|(_, device_type)| device_type)
+}
+
+fn pci_address(answers: &Properties) -> Option<PciAddress> {
+    let khronos = || match *PCI_BUS_INFO.numbers(answers) {
+        [domain, bus, device, function] => PciAddress::new(domain, bus, device, function),
+        _ => None,
+    };
+    let nvidia = || {
+        let (bus, slot) = (PCI_BUS_NV.number(answers)?, PCI_SLOT_NV.number(answers)?);
+        let domain = PCI_DOMAIN_NV.number(answers).unwrap_or(0);
+        PciAddress::new(domain, bus, slot >> 3, slot & 7)
+    };
+    let amd = || match *TOPOLOGY_AMD.numbers(answers) {
+        [bus, device, function] => PciAddress::new(0, bus, device, function),
+        _ => None,
+    };
+    khronos().or_else(nvidia).or_else(amd)
+}
