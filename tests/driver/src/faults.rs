@@ -1,0 +1,118 @@
+//! The trouble that a description can ask for. 0 is off; an `_error` is the status to return.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use opencl_sys::cl_int;
+use serde::Deserialize;
+
+use crate::files;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PlatformFaults {
+    pub crash_on_load: u8,
+    pub hang_on_load: u8,
+    pub crash_on_list: u8,
+    pub hang_on_list: u8,
+    /// Lists devices only once `<library>.gate` is gone.
+    pub wait_on_list: u8,
+    pub list_error: cl_int,
+    pub crash_at_exit: u8,
+    pub hang_at_exit: u8,
+    pub ignore_sigterm: u8,
+    /// Writes more than a pipe holds to standard output and standard error.
+    pub noise: u8,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeviceFaults {
+    pub context_error: cl_int,
+    pub buffer_error: cl_int,
+    pub launch_error: cl_int,
+    pub read_error: cl_int,
+    /// From every `clRelease` call.
+    pub release_error: cl_int,
+    /// Accepts a launch, then gives this as the event's execution status.
+    pub execution_error: cl_int,
+    /// Fails with `CL_BUILD_PROGRAM_FAILURE` and a build log.
+    pub build_error: u8,
+    pub crash_in_kernel: u8,
+    pub hang_in_kernel: u8,
+    /// Launches only once `<library>.gate` is gone.
+    pub wait_in_kernel: u8,
+    /// Reports success and runs nothing.
+    pub skip_kernel: u8,
+    /// The same, once this many launches have run.
+    pub skip_kernel_after: usize,
+    /// Flips one bit in every read.
+    pub corrupt: u8,
+    /// The same in this read only, counted from 1.
+    pub corrupt_read: usize,
+    /// Kernels take this many times as long, on the wall clock and on the device's timer.
+    pub slow: u32,
+    /// The device's timer alone runs this many times as fast.
+    pub timer_factor: f64,
+    pub zero_timestamps: u8,
+    /// Refuses a queue with profiling.
+    pub no_profiling: u8,
+}
+
+impl PlatformFaults {
+    pub fn on_load(&self) {
+        // SAFETY: plain libc calls; the handlers are functions of this library, which is never unloaded.
+        unsafe {
+            if self.ignore_sigterm != 0 {
+                libc::signal(libc::SIGTERM, libc::SIG_IGN);
+            }
+            if self.crash_at_exit != 0 {
+                libc::atexit(crash);
+            }
+            if self.hang_at_exit != 0 {
+                libc::atexit(hang);
+            }
+        }
+        if self.noise != 0 {
+            let noise = "{\"driver\": \x1b[31mchatter\n".repeat(8000);
+            for descriptor in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
+                // SAFETY: the pointer and length are those of a live string.
+                unsafe { libc::write(descriptor, noise.as_ptr().cast(), noise.len()) };
+            }
+        }
+        stumble(self.crash_on_load, self.hang_on_load, 0);
+    }
+}
+
+/// Crashes, hangs or waits at the gate, whichever is on.
+pub fn stumble(crashes: u8, hangs: u8, waits: u8) {
+    if crashes != 0 {
+        crash();
+    }
+    if hangs != 0 {
+        hang();
+    }
+    let gate = files::beside("gate");
+    if waits != 0 && gate.exists() {
+        files::log("waiting", 0);
+        while gate.exists() {
+            sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+extern "C" fn crash() {
+    // SAFETY: plain libc calls. A Rust host's own handler would swallow a raised SIGSEGV.
+    unsafe {
+        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+        libc::signal(libc::SIGSEGV, libc::SIG_DFL);
+        libc::raise(libc::SIGSEGV);
+    }
+}
+
+extern "C" fn hang() {
+    files::log("waiting", 0);
+    loop {
+        sleep(Duration::from_secs(3600));
+    }
+}

@@ -1,0 +1,152 @@
+//! A stand-in for `libnvidia-ml.so.1`: enough of NVML to ask whether a card is in use.
+
+use std::ffi::{CStr, c_char};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::files;
+
+type Status = u32;
+const SUCCESS: Status = 0;
+const NOT_FOUND: Status = 6;
+const INSUFFICIENT_SIZE: Status = 7;
+
+/// Above the kernel's largest process id, so never the caller's own.
+const FOREIGN_PID: u32 = 1 << 23;
+
+static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+    files::log("load", 0);
+    files::description()
+});
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Library {
+    init_error: Status,
+    devices: Vec<Card>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Card {
+    pci_address: String,
+    /// 32 hexadecimal digits.
+    uuid: String,
+    utilization_percent: u32,
+    processes: u32,
+    total_bytes: u64,
+    used_bytes: u64,
+    query_error: Status,
+}
+
+#[repr(C)]
+struct Utilization {
+    gpu: u32,
+    memory: u32,
+}
+
+#[repr(C)]
+struct Process {
+    pid: u32,
+    used_bytes: u64,
+    instances: [u32; 2],
+}
+
+#[repr(C)]
+struct Memory {
+    version: u32,
+    total: u64,
+    reserved: u64,
+    free: u64,
+    used: u64,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlInit_v2() -> Status {
+    LIBRARY.init_error
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlInitWithFlags(_flags: u32) -> Status {
+    LIBRARY.init_error
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlShutdown() -> Status {
+    SUCCESS
+}
+
+/// NVML takes a domain of four or eight digits.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetHandleByPciBusId_v2(
+    address: *const c_char,
+    handle: *mut &Card,
+) -> Status {
+    let fields = |address: &str| -> Vec<_> {
+        address
+            .split([':', '.'])
+            .map(|field| u32::from_str_radix(field, 16).ok())
+            .collect()
+    };
+    let wanted = fields(&CStr::from_ptr(address).to_string_lossy());
+    find(|card| fields(&card.pci_address) == wanted, handle)
+}
+
+/// NVML writes a UUID as `GPU-` and five groups of digits.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetHandleByUUID(uuid: *const c_char, handle: *mut &Card) -> Status {
+    let uuid = CStr::from_ptr(uuid).to_string_lossy();
+    let digits = uuid
+        .strip_prefix("GPU-")
+        .map(|groups| groups.replace('-', ""));
+    find(|card| Some(&card.uuid) == digits.as_ref(), handle)
+}
+
+unsafe fn find(wanted: impl Fn(&Card) -> bool, handle: *mut &Card) -> Status {
+    let Some(card) = LIBRARY.devices.iter().find(|card| wanted(card)) else {
+        return NOT_FOUND;
+    };
+    handle.write(card);
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetUtilizationRates(card: &Card, rates: &mut Utilization) -> Status {
+    *rates = Utilization {
+        gpu: card.utilization_percent,
+        memory: 0,
+    };
+    card.query_error
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v3(
+    card: &Card,
+    count: &mut u32,
+    list: *mut Process,
+) -> Status {
+    if card.query_error != SUCCESS {
+        return card.query_error;
+    }
+    if std::mem::replace(count, card.processes) < card.processes {
+        return INSUFFICIENT_SIZE;
+    }
+    for index in 0..card.processes {
+        let process = Process {
+            pid: FOREIGN_PID + index,
+            used_bytes: 0,
+            instances: [u32::MAX; 2],
+        };
+        list.add(index as usize).write(process);
+    }
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetMemoryInfo_v2(card: &Card, memory: &mut Memory) -> Status {
+    memory.total = card.total_bytes;
+    memory.used = card.used_bytes;
+    memory.free = card.total_bytes.saturating_sub(card.used_bytes);
+    card.query_error
+}
