@@ -1,0 +1,30 @@
+CARGO ?= cargo
+# Flags for the daemon, as in: make run ARGS=--probe.interval=1m
+ARGS ?=
+
+# The tests mostly wait for the daemon, so more of them run at once than a small machine has cores.
+export RUST_TEST_THREADS ?= 4
+
+.PHONY: build run test test-slow lint
+
+build:
+	$(CARGO) build --release --locked
+
+run: build
+	packaging/ensure-opencl.sh
+	$(CARGO) run --release --locked --quiet -- $(ARGS)
+
+test:
+	tests/tools/install.sh test
+	$(CARGO) test --locked
+
+# Takes minutes, and needs root for cgroups and mounts.
+test-slow:
+	tests/tools/install.sh slow
+	$(CARGO) test --locked --test slow -- --ignored
+
+lint:
+	tests/tools/install.sh lint
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	git grep -lzE '^(#!.*[/ ](ba)?sh$$|# shellcheck shell=)' -- ':!*.rs' ':!*.md' | xargs -0 shellcheck --external-sources

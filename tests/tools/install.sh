@@ -1,0 +1,123 @@
+#!/usr/bin/env bash
+# Installs what the named groups need, on Debian or Ubuntu. Does nothing when all is there.
+# Servers are unpacked into target/tools/bin, not installed, so no service is left behind.
+set -euo pipefail
+
+tools=$(cd "$(dirname "$0")/../.." && pwd)/target/tools
+apt_is_fresh=false
+
+as_root() {
+    if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+refresh_apt() {
+    if $apt_is_fresh; then return; fi
+    if ! command -v apt-get >/dev/null; then
+        echo "$0: this needs apt. Install by hand: $*" >&2
+        exit 1
+    fi
+    as_root apt-get -qq -o DPkg::Lock::Timeout=300 update
+    apt_is_fresh=true
+}
+
+# packages PACKAGE...
+packages() {
+    local package absent=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || absent+=("$package")
+    done
+    if [[ ${#absent[@]} -eq 0 ]]; then return; fi
+    echo "Installing ${absent[*]}"
+    refresh_apt "${absent[@]}"
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${absent[@]}"
+}
+
+# programs PROGRAM[:PACKAGE]...: a program that is on PATH may have come from anywhere.
+programs() {
+    local entry absent=()
+    for entry; do
+        command -v "${entry%:*}" >/dev/null || absent+=("${entry#*:}")
+    done
+    packages "${absent[@]}"
+}
+
+# unpack PACKAGE PROGRAM [NAME]: makes the package's PROGRAM target/tools/bin/NAME.
+unpack() {
+    local package=$1 program=$2 name=${3:-$2} download
+    if [[ -x $tools/bin/$name ]]; then return; fi
+    mkdir -p "$tools/bin"
+    if [[ ! -d $tools/$package ]]; then
+        echo "Unpacking $package into target/tools"
+        refresh_apt "$package"
+        download=$(mktemp -d "$tools/download.XXXXXX")
+        (cd "$download" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package")
+        dpkg-deb --extract "$download"/*.deb "$download/files"
+        mv "$download/files" "$tools/$package"
+        rm -r "$download"
+    fi
+    ln -sf "../$package/usr/bin/$program" "$tools/bin/$name"
+}
+
+# conda FOLDER PACKAGE: puts a conda-forge package into target/tools/FOLDER.
+conda() {
+    local folder=$tools/$1 package=$2
+    if [[ -e $folder/complete ]]; then return; fi
+    if ! command -v micromamba >/dev/null; then
+        echo "$0: $package comes from conda-forge. Put micromamba on PATH and run this again." >&2
+        exit 1
+    fi
+    echo "Installing $package into target/tools"
+    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "$package"
+    touch "$folder/complete"
+}
+
+common() {
+    packages ocl-icd-libopencl1 pocl-opencl-icd
+    programs cc:build-essential clinfo curl jq
+    unpack prometheus prometheus
+    unpack prometheus promtool
+    unpack prometheus-node-exporter prometheus-node-exporter node_exporter
+}
+
+alertmanager() {
+    local templates=usr/share/prometheus/alertmanager
+    unpack prometheus-alertmanager prometheus-alertmanager alertmanager
+    # Debian's build reads its default templates from this fixed place.
+    if [[ ! -e /$templates/default.tmpl ]]; then
+        echo "Copying Alertmanager's templates to /$templates"
+        as_root install -D -m 644 -t "/$templates" "$tools/prometheus-alertmanager/$templates"/*.tmpl
+    fi
+}
+
+if [[ $# -eq 0 ]]; then
+    echo "usage: $0 test|slow|bench|lint..." >&2
+    exit 2
+fi
+for group; do
+    case $group in
+    test)
+        common
+        packages mesa-opencl-icd oclgrind
+        programs chromium node:nodejs npm openssl shellcheck
+        ;;
+    slow)
+        common
+        alertmanager
+        programs unshare:util-linux mount
+        conda pocl 'pocl-cpu=7'
+        conda intel intel-opencl-rt
+        ;;
+    bench)
+        common
+        programs clpeak wrk
+        ;;
+    lint)
+        programs shellcheck
+        ;;
+    *)
+        echo "$0: no such group: $group" >&2
+        exit 2
+        ;;
+    esac
+done
