@@ -1,0 +1,173 @@
+//! `/api/v1/devices`. Scripts depend on these names: add to them, never change them.
+//!
+//! Every key is always there, with null for what is unknown.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::model::{
+    Bus, Condition, Device, DeviceType, FailureReason, LastProbe, Operation, PciAddress, Presence,
+    Settings, SkipReason, Snapshot, Text, Timestamp,
+};
+use crate::properties::{self, Property};
+
+#[derive(Serialize)]
+struct DevicesJson {
+    /// Until then, the list may lack a driver's devices.
+    ready: bool,
+    devices: Vec<DeviceJson>,
+}
+
+/// One device. The names of its strings are the labels of `opencl_device_info`.
+#[derive(Debug, Serialize)]
+pub struct DeviceJson {
+    device_id: Text,
+    platform: Text,
+    device: Text,
+    driver: Text,
+    driver_version: Text,
+    condition: Condition,
+    present: bool,
+    available: Option<bool>,
+    last_seen_timestamp_seconds: f64,
+    device_type: Option<DeviceType>,
+    vendor: Option<Text>,
+    model: Text,
+    board: Option<Text>,
+    opencl_version: Option<Text>,
+    opencl_c_version: Option<Text>,
+    profile: Option<Text>,
+    uuid: Option<Uuid>,
+    pci_address: Option<PciAddress>,
+    on_bus: Option<bool>,
+    kernel_driver: Option<Text>,
+    pcie_link_width: Option<u8>,
+    pcie_max_link_width: Option<u8>,
+    #[serde(flatten)]
+    figures: Figures,
+    probe: ProbeJson,
+}
+
+/// A device's main readings.
+#[derive(Debug, Serialize)]
+pub struct Figures {
+    pub compute_units: Option<u64>,
+    pub max_clock_hertz: Option<u64>,
+    pub global_memory_bytes: Option<u64>,
+    pub local_memory_bytes: Option<u64>,
+    pub max_allocation_bytes: Option<u64>,
+}
+
+#[derive(Debug, Serialize)]
+struct ProbeJson {
+    enabled: bool,
+    /// Of the last probe that ran.
+    success: Option<bool>,
+    failure: Option<FailureJson>,
+    /// Why the latest probe did not run.
+    skip_reason: Option<SkipReason>,
+    consecutive_failures: u64,
+    last_success_timestamp_seconds: Option<f64>,
+    bandwidth_bytes_per_second: Option<BTreeMap<Operation, f64>>,
+    buffer_bytes: Option<u64>,
+    build_seconds: Option<f64>,
+    launch_latency_seconds: Option<f64>,
+    duration_seconds: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+struct FailureJson {
+    reason: FailureReason,
+    detail: Text,
+    timestamp_seconds: f64,
+}
+
+pub fn render(snapshot: &Snapshot) -> serde_json::Result<Vec<u8>> {
+    let describe = |device| DeviceJson::new(device, &snapshot.settings);
+    let mut json = serde_json::to_vec_pretty(&DevicesJson {
+        ready: snapshot.ready,
+        devices: snapshot.devices.iter().map(describe).collect(),
+    })?;
+    json.push(b'\n');
+    Ok(json)
+}
+
+impl DeviceJson {
+    pub fn new(device: &Device, settings: &Settings) -> Self {
+        let description = device.description.clone();
+        Self {
+            device_id: device.id.clone(),
+            platform: description.platform,
+            device: description.name,
+            driver: device.driver.clone(),
+            driver_version: description.driver_version,
+            condition: device.condition(),
+            present: device.is_present(),
+            available: match device.presence {
+                Presence::Available => Some(true),
+                Presence::Unavailable | Presence::Missing => Some(false),
+                Presence::Listed => None,
+            },
+            last_seen_timestamp_seconds: device.last_seen.seconds(),
+            device_type: description.device_type,
+            vendor: description.vendor,
+            model: description.model,
+            board: description.board,
+            opencl_version: description.opencl_version,
+            opencl_c_version: description.opencl_c_version,
+            profile: description.profile,
+            uuid: description.uuid,
+            pci_address: description.pci_address,
+            on_bus: device.live.bus.as_ref().map(|bus| *bus != Bus::Gone),
+            kernel_driver: device.kernel_driver().cloned(),
+            pcie_link_width: device.link().map(|link| link.width),
+            pcie_max_link_width: device.link().and_then(|link| link.max_width),
+            figures: Figures::new(device),
+            probe: ProbeJson::new(device, settings),
+        }
+    }
+}
+
+impl Figures {
+    pub fn new(device: &Device) -> Self {
+        let number = |row: Property| row.number(&device.live.reading.as_ref()?.properties);
+        let megahertz = number(properties::MAX_CLOCK).filter(|&clock| clock > 0);
+        Self {
+            compute_units: number(properties::COMPUTE_UNITS),
+            max_clock_hertz: megahertz.map(|clock| clock.saturating_mul(1_000_000)),
+            global_memory_bytes: number(properties::GLOBAL_MEM_SIZE),
+            local_memory_bytes: number(properties::LOCAL_MEM_SIZE),
+            max_allocation_bytes: number(properties::MAX_ALLOCATION),
+        }
+    }
+}
+
+impl ProbeJson {
+    fn new(device: &Device, settings: &Settings) -> Self {
+        let history = &device.probes;
+        let measured = device.live.measurement.as_ref();
+        let failure = match &history.last {
+            Some(LastProbe::Failed { at, failure }) => Some(FailureJson {
+                reason: failure.reason,
+                detail: failure.detail.clone(),
+                timestamp_seconds: at.seconds(),
+            }),
+            _ => None,
+        };
+        Self {
+            enabled: settings.probes(device),
+            success: history.last.as_ref().map(|_| failure.is_none()),
+            failure,
+            skip_reason: device.live.skipped,
+            consecutive_failures: history.consecutive_failures.total(),
+            last_success_timestamp_seconds: history.last_success.map(Timestamp::seconds),
+            bandwidth_bytes_per_second: measured.map(|it| it.bytes_per_second.clone()),
+            buffer_bytes: measured.map(|it| it.buffer_bytes),
+            build_seconds: measured.map(|it| it.build.as_secs_f64()),
+            launch_latency_seconds: measured.map(|it| it.launch_latency.as_secs_f64()),
+            duration_seconds: measured.map(|it| it.duration.as_secs_f64()),
+        }
+    }
+}

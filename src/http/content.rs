@@ -1,0 +1,99 @@
+//! What the routes serve, made when first asked for and shared until it is out of date.
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use tokio::sync::watch;
+
+use super::{api, gzip};
+use crate::metrics;
+use crate::model::Snapshot;
+
+/// How long to reuse what changes without a new snapshot.
+const FRESH_FOR: Duration = Duration::from_secs(1);
+
+pub struct Content {
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    snapshot: Arc<Snapshot>,
+    lasting: Lasting,
+    fleeting: Fleeting,
+    fleeting_since: Instant,
+    process: Option<Bytes>,
+}
+
+/// Good until the next snapshot.
+#[derive(Default)]
+struct Lasting {
+    metrics: Option<Bytes>,
+    gzip_head: Option<gzip::Head>,
+    devices: Option<Bytes>,
+}
+
+/// Good until the next snapshot, or for `FRESH_FOR`.
+#[derive(Default)]
+struct Fleeting {
+    gzip_tail: Option<Bytes>,
+}
+
+impl Content {
+    pub fn new(mut snapshots: watch::Receiver<Arc<Snapshot>>) -> Self {
+        let snapshot = snapshots.borrow_and_update().clone();
+        Self {
+            snapshots,
+            snapshot,
+            lasting: Lasting::default(),
+            fleeting: Fleeting::default(),
+            fleeting_since: Instant::now(),
+            process: None,
+        }
+    }
+
+    /// Drops what is out of date.
+    pub fn refresh(&mut self, now: Instant) {
+        if self.snapshots.has_changed().unwrap_or(false) {
+            self.snapshot = self.snapshots.borrow_and_update().clone();
+            self.lasting = Lasting::default();
+            self.fleeting = Fleeting::default();
+        }
+        if now.duration_since(self.fleeting_since) >= FRESH_FOR {
+            self.fleeting = Fleeting::default();
+            self.fleeting_since = now;
+            self.process = None;
+        }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.snapshot.ready
+    }
+
+    /// The snapshot's series, and the process's.
+    pub fn metrics(&mut self) -> [Bytes; 2] {
+        let render = || metrics::render(&self.snapshot).into();
+        let render_process = || metrics::render_process().into();
+        [
+            self.lasting.metrics.get_or_insert_with(render).clone(),
+            self.process.get_or_insert_with(render_process).clone(),
+        ]
+    }
+
+    pub fn gzipped_metrics(&mut self) -> io::Result<[Bytes; 2]> {
+        let [series, process] = self.metrics();
+        let head = cached(&mut self.lasting.gzip_head, || gzip::Head::new(&series))?;
+        let tail = cached(&mut self.fleeting.gzip_tail, || head.tail(&process))?;
+        Ok([head.bytes.clone(), tail.clone()])
+    }
+
+    pub fn devices(&mut self) -> io::Result<Bytes> {
+        let render = || Ok(api::render(&self.snapshot)?.into());
+        cached(&mut self.lasting.devices, render).cloned()
+    }
+}
+
+fn cached<T>(slot: &mut Option<T>, make: impl FnOnce() -> io::Result<T>) -> io::Result<&T> {
+    match slot {
+        Some(value) => Ok(value),
+        None => Ok(slot.insert(make()?)),
+    }
+}

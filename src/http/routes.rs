@@ -1,0 +1,103 @@
+//! A request's answer, once the client may have one.
+
+use std::io;
+
+use bytes::buf::Chain;
+use bytes::{Buf, Bytes};
+use http_body_util::Full;
+use hyper::header::{self, HeaderName, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::{Method, StatusCode};
+
+use super::content::Content;
+use super::gzip;
+
+/// Two shared pieces, which reach the socket in one call and without a copy.
+pub type Response = hyper::Response<Full<Chain<Bytes, Bytes>>>;
+
+const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
+const TEXT: &str = "text/plain; charset=utf-8";
+
+#[derive(Clone, Copy)]
+pub enum Route {
+    Metrics,
+    Devices,
+    Healthy,
+    Ready,
+}
+
+impl Route {
+    /// Every route but the metrics, whose path is a flag.
+    pub fn fixed(path: &str) -> Option<Self> {
+        match path {
+            "/api/v1/devices" => Some(Self::Devices),
+            "/-/healthy" => Some(Self::Healthy),
+            "/-/ready" => Some(Self::Ready),
+            _ => None,
+        }
+    }
+}
+
+pub fn answer(request: &Parts, telemetry_path: &str, content: &mut Content) -> Response {
+    let route = match request.uri.path() {
+        path if path == telemetry_path => Some(Route::Metrics),
+        path => Route::fixed(path),
+    };
+    let Some(route) = route else {
+        return text(StatusCode::NOT_FOUND, "There is no such page.\n");
+    };
+    if !matches!(request.method, Method::GET | Method::HEAD) {
+        let refusal = text(StatusCode::METHOD_NOT_ALLOWED, "Use GET or HEAD.\n");
+        return with(refusal, header::ALLOW, "GET, HEAD");
+    }
+    serve(route, request, content).unwrap_or_else(|error| {
+        tracing::error!(path = request.uri.path(), %error, "cannot render an answer");
+        text(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "The log has the cause.\n",
+        )
+    })
+}
+
+fn serve(route: Route, request: &Parts, content: &mut Content) -> io::Result<Response> {
+    Ok(match route {
+        Route::Metrics => {
+            let response = if gzip::is_accepted(&request.headers) {
+                let response = pieces(METRICS, content.gzipped_metrics()?);
+                with(response, header::CONTENT_ENCODING, "gzip")
+            } else {
+                pieces(METRICS, content.metrics())
+            };
+            with(response, header::VARY, "Accept-Encoding")
+        }
+        Route::Devices => whole("application/json", content.devices()?),
+        Route::Healthy => text(StatusCode::OK, "Healthy.\n"),
+        Route::Ready if content.is_ready() => text(StatusCode::OK, "Ready.\n"),
+        Route::Ready => text(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "Not ready: a driver has yet to answer.\n",
+        ),
+    })
+}
+
+pub fn text(status: StatusCode, message: &'static str) -> Response {
+    let mut response = whole(TEXT, message.into());
+    *response.status_mut() = status;
+    response
+}
+
+pub fn with(mut response: Response, name: HeaderName, value: &'static str) -> Response {
+    let value = HeaderValue::from_static(value);
+    response.headers_mut().insert(name, value);
+    response
+}
+
+fn whole(content_type: &'static str, body: Bytes) -> Response {
+    pieces(content_type, [body, Bytes::new()])
+}
+
+fn pieces(content_type: &'static str, [head, tail]: [Bytes; 2]) -> Response {
+    let response = Response::new(Full::new(head.chain(tail)));
+    let response = with(response, header::CONTENT_TYPE, content_type);
+    with(response, header::X_CONTENT_TYPE_OPTIONS, "nosniff")
+}
