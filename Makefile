@@ -1,4 +1,5 @@
 CARGO ?= cargo
+PROMTOOL := target/tools/bin/promtool
 # Flags for the daemon, as in: make run ARGS=--probe.interval=1m
 ARGS ?=
 
@@ -17,6 +18,9 @@ run: build
 test:
 	tests/tools/install.sh test
 	$(CARGO) test --locked
+	$(PROMTOOL) check rules packaging/prometheus/opencl.rules.yml
+	$(PROMTOOL) check config packaging/prometheus/prometheus.yml
+	$(PROMTOOL) test rules packaging/prometheus/opencl.rules.test.yml
 
 # Takes minutes, and needs root for cgroups and mounts.
 test-slow:

@@ -11,6 +11,7 @@
 #![allow(
     dead_code,
     unused_imports,
+    unused_macros,
     reason = "each test target uses a part of the rig"
 )]
 
@@ -23,6 +24,7 @@ mod metrics;
 mod process;
 mod prometheus;
 mod runtime;
+pub mod runtime_checks;
 mod wait;
 
 use std::path::{Path, PathBuf};
@@ -53,3 +55,15 @@ pub fn tool(name: &str) -> PathBuf {
     );
     path
 }
+
+/// One test for each line, as in `cases! { a_crash_is_named: fails("crash_in_kernel", "crash"); }`.
+macro_rules! cases {
+    ($($(#[$attribute:meta])* $name:ident: $body:expr;)*) => {$(
+        #[test]
+        $(#[$attribute])*
+        fn $name() {
+            $body;
+        }
+    )*};
+}
+pub(crate) use cases;

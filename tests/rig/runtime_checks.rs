@@ -1,0 +1,65 @@
+//! The probe on a real runtime, shared by the runtimes of `make test` and `make test-slow`.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{Host, Metrics, Platform, Runtime, gpu};
+
+pub fn passes_as_itself(runtime: Runtime) {
+    let mut host = Host::new();
+    host.install_runtime(runtime);
+    passes(host, runtime);
+}
+
+pub fn passes_as_a_gpu(runtime: Runtime) {
+    passes_behind(&gpu(1), runtime);
+}
+
+pub fn passes_as_a_cpu(runtime: Runtime) {
+    passes_behind(
+        &gpu(1)
+            .set_device(0, "CL_DEVICE_TYPE", 2)
+            .set_device(0, "CL_DEVICE_MAX_COMPUTE_UNITS", 2),
+        runtime,
+    );
+}
+
+/// The probe picks its layout by the device's type, which the test driver supplies.
+fn passes_behind(platform: &Platform, runtime: Runtime) {
+    let mut host = Host::new();
+    host.enable(runtime);
+    host.install_description(
+        "front",
+        &json!({ "platforms": [platform.0], "runtime": runtime.library() }),
+    );
+    passes(host, runtime);
+}
+
+fn passes(mut host: Host, runtime: Runtime) {
+    host.set_env("OCLGRIND_LOG", host.path("oclgrind.log"));
+    // Oclgrind's race check keeps a record for every byte.
+    let memory = if runtime == Runtime::Oclgrind {
+        "1MiB"
+    } else {
+        "16MiB"
+    };
+    let output = host
+        .run(&["metrics", "--probe.max-memory", memory])
+        .success();
+    let metrics = Metrics::parse(&output.stdout);
+    assert_eq!(
+        metrics.values("opencl_probe_success"),
+        [1.0],
+        "{}",
+        output.stderr
+    );
+    let speeds = metrics.values("opencl_probe_bandwidth_bytes_per_second");
+    assert!(
+        speeds.len() == 5 && speeds.iter().all(|speed| (1e3..2e12).contains(speed)),
+        "{speeds:?}"
+    );
+    if runtime == Runtime::Oclgrind {
+        assert_eq!(fs::read_to_string(host.path("oclgrind.log")).unwrap(), "");
+    }
+}
