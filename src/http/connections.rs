@@ -66,9 +66,16 @@ impl Connections {
         self.open.borrow_mut().push((client, task));
     }
 
+    /// Gives back half of the descriptors, when the process has run out of them.
+    pub async fn shrink(&self) {
+        for _ in 0..self.count().div_ceil(2) {
+            self.close_one().await;
+        }
+    }
+
     /// Closes the stalest connection of the host that has the most. To refuse the newcomer instead
     /// would let idle clients lock a scrape out.
-    pub async fn close_one(&self) {
+    async fn close_one(&self) {
         if let Some(task) = self.remove_stalest() {
             task.abort();
             // Only now is its descriptor free.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use tokio::sync::watch;
 
+use super::page::{self, Style};
 use super::{api, gzip};
 use crate::metrics;
 use crate::model::Snapshot;
@@ -35,6 +36,7 @@ struct Lasting {
 #[derive(Default)]
 struct Fleeting {
     gzip_tail: Option<Bytes>,
+    page: Option<Bytes>,
 }
 
 impl Content {
@@ -83,6 +85,11 @@ impl Content {
         let head = cached(&mut self.lasting.gzip_head, || gzip::Head::new(&series))?;
         let tail = cached(&mut self.fleeting.gzip_tail, || head.tail(&process))?;
         Ok([head.bytes.clone(), tail.clone()])
+    }
+
+    pub fn page(&mut self, telemetry_path: &str, style: Style) -> io::Result<Bytes> {
+        let render = || Ok(page::render(&self.snapshot, telemetry_path, style)?.into());
+        cached(&mut self.fleeting.page, render).cloned()
     }
 
     pub fn devices(&mut self) -> io::Result<Bytes> {

@@ -11,6 +11,7 @@ use hyper::{Method, StatusCode};
 
 use super::content::Content;
 use super::gzip;
+use super::page::{self, Style};
 
 /// Two shared pieces, which reach the socket in one call and without a copy.
 pub type Response = hyper::Response<Full<Chain<Bytes, Bytes>>>;
@@ -21,6 +22,8 @@ const TEXT: &str = "text/plain; charset=utf-8";
 #[derive(Clone, Copy)]
 pub enum Route {
     Metrics,
+    Page,
+    Stylesheet,
     Devices,
     Healthy,
     Ready,
@@ -30,6 +33,8 @@ impl Route {
     /// Every route but the metrics, whose path is a flag.
     pub fn fixed(path: &str) -> Option<Self> {
         match path {
+            "/" => Some(Self::Page),
+            "/status.css" => Some(Self::Stylesheet),
             "/api/v1/devices" => Some(Self::Devices),
             "/-/healthy" => Some(Self::Healthy),
             "/-/ready" => Some(Self::Ready),
@@ -38,7 +43,12 @@ impl Route {
     }
 }
 
-pub fn answer(request: &Parts, telemetry_path: &str, content: &mut Content) -> Response {
+pub fn answer(
+    request: &Parts,
+    telemetry_path: &str,
+    style: Style,
+    content: &mut Content,
+) -> Response {
     let route = match request.uri.path() {
         path if path == telemetry_path => Some(Route::Metrics),
         path => Route::fixed(path),
@@ -50,7 +60,7 @@ pub fn answer(request: &Parts, telemetry_path: &str, content: &mut Content) -> R
         let refusal = text(StatusCode::METHOD_NOT_ALLOWED, "Use GET or HEAD.\n");
         return with(refusal, header::ALLOW, "GET, HEAD");
     }
-    serve(route, request, content).unwrap_or_else(|error| {
+    serve(route, request, telemetry_path, style, content).unwrap_or_else(|error| {
         tracing::error!(path = request.uri.path(), %error, "cannot render an answer");
         text(
             StatusCode::INTERNAL_SERVER_ERROR,
@@ -59,7 +69,13 @@ pub fn answer(request: &Parts, telemetry_path: &str, content: &mut Content) -> R
     })
 }
 
-fn serve(route: Route, request: &Parts, content: &mut Content) -> io::Result<Response> {
+fn serve(
+    route: Route,
+    request: &Parts,
+    telemetry_path: &str,
+    style: Style,
+    content: &mut Content,
+) -> io::Result<Response> {
     Ok(match route {
         Route::Metrics => {
             let response = if gzip::is_accepted(&request.headers) {
@@ -70,6 +86,19 @@ fn serve(route: Route, request: &Parts, content: &mut Content) -> io::Result<Res
             };
             with(response, header::VARY, "Accept-Encoding")
         }
+        Route::Page => {
+            let response = whole(
+                "text/html; charset=utf-8",
+                content.page(telemetry_path, style)?,
+            );
+            let response = with(response, header::CACHE_CONTROL, "no-store");
+            with(
+                response,
+                header::CONTENT_SECURITY_POLICY,
+                page::CONTENT_POLICY,
+            )
+        }
+        Route::Stylesheet => whole("text/css; charset=utf-8", page::STYLESHEET.into()),
         Route::Devices => whole("application/json", content.devices()?),
         Route::Healthy => text(StatusCode::OK, "Healthy.\n"),
         Route::Ready if content.is_ready() => text(StatusCode::OK, "Ready.\n"),

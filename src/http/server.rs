@@ -1,48 +1,36 @@
-//! The thread that accepts connections and speaks HTTP on them.
+//! The thread that accepts connections.
 
-use std::cell::RefCell;
-use std::convert::Infallible;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{future, io, net, thread};
 
-use anyhow::{Context, Result, ensure};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
-use tokio::net::{TcpListener, TcpStream};
+use anyhow::{Context, Result};
+use rustix::io::Errno;
+use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::LocalSet;
 
-use super::connections::{Client, Connections};
+use super::config::Config;
+use super::connections::Connections;
 use super::content::Content;
-use super::deadline::{Phase, Timed};
-use super::{WebFlags, listen, routes};
+use super::endpoint::Endpoint;
+use super::gate::Gate;
+use super::{WebFlags, listen};
 use crate::model::Snapshot;
 
-const MOST_HEADER_BYTES: usize = 16 * 1024;
 const ACCEPT_RETRY: Duration = Duration::from_millis(20);
 
 pub struct Server {
     listeners: Vec<net::TcpListener>,
     telemetry_path: String,
-}
-
-/// What all connections share. They run on one thread, so nothing is locked.
-struct Endpoint {
-    telemetry_path: String,
-    content: RefCell<Content>,
-    connections: Connections,
+    gate: Gate,
 }
 
 impl Server {
     /// Loads the web configuration and takes the ports. Clients wait until `spawn`.
     pub fn bind(flags: &WebFlags) -> Result<Self> {
-        ensure!(
-            flags.config_file.is_none(),
-            "--web.config.file is not supported yet"
-        );
+        let gate = Gate::new(Config::load(flags.config_file.as_deref())?)?;
         let listeners = listen::open(flags)?;
         for listener in &listeners {
             listener.set_nonblocking(true)?;
@@ -52,6 +40,7 @@ impl Server {
         Ok(Self {
             listeners,
             telemetry_path: flags.telemetry_path.clone(),
+            gate,
         })
     }
 
@@ -69,14 +58,12 @@ impl Server {
             listeners.collect::<io::Result<Vec<_>>>()?
         };
         let serve = move || {
-            let endpoint = Rc::new(Endpoint {
-                telemetry_path: self.telemetry_path,
-                content: RefCell::new(Content::new(snapshots)),
-                connections: Connections::new(),
-            });
+            let content = Content::new(snapshots);
+            let endpoint = Rc::new(Endpoint::new(self.telemetry_path, content, self.gate));
+            let connections = Rc::new(Connections::new());
             let tasks = LocalSet::new();
             for listener in listeners {
-                tasks.spawn_local(accept(listener, Rc::clone(&endpoint)));
+                tasks.spawn_local(accept(listener, connections.clone(), endpoint.clone()));
             }
             tasks.block_on(&runtime, future::pending::<()>());
         };
@@ -85,39 +72,22 @@ impl Server {
     }
 }
 
-async fn accept(listener: TcpListener, endpoint: Rc<Endpoint>) {
-    let connections = &endpoint.connections;
+async fn accept(listener: TcpListener, connections: Rc<Connections>, endpoint: Rc<Endpoint>) {
     loop {
         match listener.accept().await {
             Ok((stream, peer)) => {
                 let endpoint = Rc::clone(&endpoint);
-                let serve = |client| converse(stream, client, endpoint);
-                connections.admit(peer.ip(), serve).await;
+                let serve = |client| endpoint.serve(stream, client);
+                connections.admit(peer.ip().to_canonical(), serve).await;
             }
             Err(error) => {
                 tracing::debug!(%error, "cannot accept a connection");
-                connections.close_one().await;
+                // First let the open connections be served: one of them may be the scrape.
                 tokio::time::sleep(ACCEPT_RETRY).await;
+                if let Some(Errno::MFILE | Errno::NFILE) = Errno::from_io_error(&error) {
+                    connections.shrink().await;
+                }
             }
         }
-    }
-}
-
-async fn converse(stream: TcpStream, client: Rc<Client>, endpoint: Rc<Endpoint>) {
-    let _best_effort = stream.set_nodelay(true);
-    let deadline = &client.deadline;
-    let respond = service_fn(|request: hyper::Request<_>| {
-        deadline.enter(Phase::Served);
-        let content = &mut endpoint.content.borrow_mut();
-        content.refresh(Instant::now());
-        let response = routes::answer(&request.into_parts().0, &endpoint.telemetry_path, content);
-        future::ready(Ok::<_, Infallible>(response))
-    });
-    let conversation = http1::Builder::new()
-        .max_buf_size(MOST_HEADER_BYTES)
-        .half_close(true)
-        .serve_connection(TokioIo::new(Timed { stream, deadline }), respond);
-    if let Err(error) = conversation.await {
-        tracing::debug!(client = %client.host.address, %error, "a connection failed");
     }
 }

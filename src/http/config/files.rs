@@ -1,0 +1,49 @@
+//! The files that a configuration is read from, and whether they have changed since.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rustix::fs::{Mode, OFlags};
+
+use crate::model::units::{self, MIB};
+
+const LARGEST: u64 = 4 * MIB;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Contents are compared, not times: those miss a swapped link, or two writes in one tick.
+#[derive(Default)]
+pub struct Files(Vec<(PathBuf, Option<Vec<u8>>)>);
+
+impl Files {
+    pub fn read(&mut self, path: &Path) -> Result<Vec<u8>> {
+        let content = read(path);
+        self.0.push((path.into(), content.as_ref().ok().cloned()));
+        content.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn have_changed(&self) -> bool {
+        (self.0.iter()).any(|(path, content)| read(path).ok() != *content)
+    }
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe would block, and a second reading would find it empty.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > LARGEST {
+        let largest = units::bytes(LARGEST);
+        return Err(io::Error::other(format!("it is larger than {largest}")));
+    }
+    let mut content = Vec::with_capacity(metadata.len() as usize);
+    file.take(LARGEST).read_to_end(&mut content)?;
+    if content.starts_with(BYTE_ORDER_MARK) {
+        content.drain(..BYTE_ORDER_MARK.len());
+    }
+    Ok(content)
+}

@@ -1,0 +1,109 @@
+//! The keys of exporter-toolkit's web configuration.
+//!
+//! As there, a key that is null or empty counts as absent.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Deserializer};
+use strum::Display;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebConfig {
+    #[serde(deserialize_with = "or_default")]
+    pub tls_server_config: TlsSection,
+    #[serde(deserialize_with = "or_default")]
+    pub http_server_config: HttpSection,
+    #[serde(deserialize_with = "or_default")]
+    pub basic_auth_users: BTreeMap<String, Option<String>>,
+    #[serde(deserialize_with = "or_default")]
+    pub rate_limit: RateSection,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct TlsSection {
+    #[serde(deserialize_with = "or_default")]
+    pub cert: String,
+    #[serde(deserialize_with = "or_default")]
+    pub cert_file: String,
+    #[serde(deserialize_with = "or_default")]
+    pub key: String,
+    #[serde(deserialize_with = "or_default")]
+    pub key_file: String,
+    #[serde(deserialize_with = "or_default")]
+    pub client_ca: String,
+    #[serde(deserialize_with = "or_default")]
+    pub client_ca_file: String,
+    #[serde(deserialize_with = "or_default")]
+    pub client_auth_type: String,
+    pub client_allowed_sans: Option<Vec<String>>,
+    pub min_version: Option<Version>,
+    pub max_version: Option<Version>,
+    #[serde(deserialize_with = "or_default")]
+    pub cipher_suites: Vec<String>,
+    pub prefer_server_cipher_suites: Option<bool>,
+    #[serde(deserialize_with = "or_default")]
+    pub curve_preferences: Vec<String>,
+}
+
+#[derive(Clone, Copy, Deserialize, Display, PartialEq, PartialOrd)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Version {
+    Tls10,
+    Tls11,
+    Tls12,
+    Tls13,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HttpSection {
+    pub http2: Option<bool>,
+    #[serde(deserialize_with = "or_default")]
+    pub headers: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RateSection {
+    interval: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub burst: u32,
+}
+
+impl WebConfig {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        // A quotation from the file could put a key or a hash into the log.
+        let options = serde_saphyr::options! { with_snippet: false };
+        // Unlike a slice, a reader is decoded by its byte order mark.
+        let parsed: Option<Self> =
+            serde_saphyr::from_reader_with_options(bytes, options).map_err(|error| {
+                anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+            })?;
+        Ok(parsed.unwrap_or_default())
+    }
+}
+
+impl RateSection {
+    pub fn interval(&self) -> Result<Duration> {
+        let text = self.interval.as_deref().unwrap_or("0");
+        match text.parse() {
+            // Go's unit for a bare number.
+            Ok(nanoseconds) => Ok(Duration::from_nanos(nanoseconds)),
+            Err(_) => humantime::parse_duration(text)
+                .with_context(|| format!("interval: {text:?} is no duration such as 100ms or 1s")),
+        }
+    }
+}
+
+fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Default + Deserialize<'de>,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
