@@ -36,7 +36,8 @@ struct Lasting {
 #[derive(Default)]
 struct Fleeting {
     gzip_tail: Option<Bytes>,
-    page: Option<Bytes>,
+    page_with_inline_style: Option<Bytes>,
+    page_with_linked_style: Option<Bytes>,
 }
 
 impl Content {
@@ -89,7 +90,11 @@ impl Content {
 
     pub fn page(&mut self, telemetry_path: &str, style: Style) -> io::Result<Bytes> {
         let render = || Ok(page::render(&self.snapshot, telemetry_path, style)?.into());
-        cached(&mut self.fleeting.page, render).cloned()
+        let slot = match style {
+            Style::Inline => &mut self.fleeting.page_with_inline_style,
+            Style::Linked => &mut self.fleeting.page_with_linked_style,
+        };
+        cached(slot, render).cloned()
     }
 
     pub fn devices(&mut self) -> io::Result<Bytes> {

@@ -10,6 +10,7 @@ use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -25,6 +26,8 @@ use super::routes::{self, Response};
 const MOST_HEADER_BYTES: usize = 16 * 1024;
 /// What a client that does not read can make TLS hold for it: one record.
 const TLS_BUFFER_BYTES: usize = 16 * 1024;
+/// What it can make the kernel hold, which would otherwise be megabytes.
+const UNSENT_BYTES: u32 = 128 * 1024;
 const LINGER_TIME: Duration = Duration::from_secs(1);
 const LINGER_BYTES: u64 = 1024 * 1024;
 const WARN_EVERY: Duration = Duration::from_secs(60);
@@ -58,6 +61,8 @@ impl Endpoint {
 
     async fn converse(&self, stream: &mut TcpStream, client: &Client) -> io::Result<()> {
         stream.set_nodelay(true)?;
+        // Sandboxed kernels may lack the option, and it is only a bound.
+        let _best_effort = SockRef::from(&*stream).set_tcp_notsent_lowat(UNSENT_BYTES);
         // A client that says nothing costs no buffer.
         let mut first_byte = [0];
         if stream.peek(&mut first_byte).await? == 0 {

@@ -52,7 +52,9 @@ impl ClientRule {
         let rule = Self {
             mode,
             authorities,
-            allowed_names: section.client_allowed_sans.clone(),
+            // Templates leave an empty list behind where they ask for no certificate.
+            allowed_names: (section.client_allowed_sans.clone())
+                .filter(|names| !names.is_empty() || mode != Mode::NoClientCert),
         };
         ensure!(
             rule.authorities.is_empty() || mode != Mode::NoClientCert,

@@ -138,6 +138,10 @@ impl Policy {
     }
 
     fn announce(&self, path: &Path) {
+        if self.tls.is_none() && self.users.is_empty() {
+            let file = path.display();
+            return tracing::warn!(%file, "web configuration has neither TLS nor logins");
+        }
         tracing::info!(
             file = %path.display(),
             tls = self.tls.is_some(),

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Deserializer};
+use serde_path_to_error::Track;
+use serde_saphyr::UserMessageFormatter;
 use strum::Display;
 
 #[derive(Default, Deserialize)]
@@ -79,12 +81,19 @@ impl WebConfig {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         // A quotation from the file could put a key or a hash into the log.
         let options = serde_saphyr::options! { with_snippet: false };
+        let mut track = Track::new();
         // Unlike a slice, a reader is decoded by its byte order mark.
-        let parsed: Option<Self> =
-            serde_saphyr::from_reader_with_options(bytes, options).map_err(|error| {
-                anyhow!(error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
-            })?;
-        Ok(parsed.unwrap_or_default())
+        let parsed =
+            serde_saphyr::with_deserializer_from_reader_with_options(bytes, options, |yaml| {
+                or_default(serde_path_to_error::Deserializer::new(yaml, &mut track))
+            });
+        parsed.map_err(|error| {
+            let error = anyhow!(error.render_with_formatter(&UserMessageFormatter));
+            match track.path() {
+                key if key.iter().next().is_some() => error.context(key),
+                _ => error,
+            }
+        })
     }
 }
 
