@@ -4,7 +4,7 @@
 # A series is written out where it is first used (&name) and referred to afterwards (*name); *name_1 is that series at 1 throughout.
 rule_files: [opencl.rules.yml]
 evaluation_interval: 1m
-group_eval_order: [opencl-bandwidth, opencl-history, opencl]
+group_eval_order: [opencl-probes, opencl-history, opencl]
 
 tests:
   - name: a healthy host raises nothing
@@ -28,7 +28,7 @@ tests:
   - name: a missing card pages once, not as unavailable or as one too few
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1,
-      &b_info_1 {series: 'opencl_device_info{job="gpus", instance="n1", platform="P", device_id="b", driver="nv", model="T4", device_type="gpu"}', values: 1x600},
+      &b_info_1 {series: &b_info 'opencl_device_info{job="gpus", instance="n1", platform="P", device_id="b", driver="nv", model="T4", device_type="gpu"}', values: 1x600},
       &b_present_1 {series: &b_present 'opencl_device_present{job="gpus", instance="n1", platform="P", device_id="b"}', values: 1x600}, {series: *a_present, values: 1x9 0x50},
       {series: *a_available, values: 1x9 0x50}, {series: 'opencl_device_on_bus{job="gpus", instance="n1", platform="P", device_id="a"}', values: 1x9 0x50},
       {series: *expected, values: 2x60}, {series: *found, values: 2x9 1x50}]
@@ -116,9 +116,9 @@ tests:
   - name: two drivers that lose the same cards are one page
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *b_info_1, {series: *a_present, values: 1x9 0x50}, {series: *b_present, values: 1x9 0x50}, *a_mesa_info_1,
-      {series: 'opencl_device_info{job="gpus", instance="n1", platform="M", device_id="b", driver="mesa", model="Tesla", device_type="gpu"}', values: 1x600},
+      &b_mesa_info_1 {series: 'opencl_device_info{job="gpus", instance="n1", platform="M", device_id="b", driver="mesa", model="Tesla", device_type="gpu"}', values: 1x600},
       {series: *a_mesa_present, values: 1x11 0x50},
-      {series: 'opencl_device_present{job="gpus", instance="n1", platform="M", device_id="b"}', values: 1x11 0x50}]
+      {series: &b_mesa_present 'opencl_device_present{job="gpus", instance="n1", platform="M", device_id="b"}', values: 1x11 0x50}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDriverDown", driver="nv"}', value: 21}]}]
   - name: a driver upgrade pages nobody
     interval: 1m
@@ -154,9 +154,15 @@ tests:
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, {series: *stuck, values: 0x9 1x2 0x50}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: []}]
+  - name: two drivers that lose different cards are two pages
+    interval: 1m
+    input_series: [*up_1, {series: *driver, values: 1x9 0x50}, {series: &mesa 'opencl_driver_up{job="gpus", instance="n1", driver="mesa"}', values: 1x9 0x50}, *a_info_1,
+      *b_mesa_info_1, {series: *a_present, values: 1x9 0x50}, {series: *b_mesa_present, values: 1x9 0x50}]
+    promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [
+      {labels: '{alertname="OpenCLDriverDown", driver="nv"}', value: 21}, {labels: '{alertname="OpenCLDriverDown", driver="mesa"}', value: 21}]}]
   - name: a stale .icd file is a ticket
     interval: 1m
-    input_series: [*up_1, *opencl_1, *driver_1, {series: 'opencl_driver_up{job="gpus", instance="n1", driver="mesa"}', values: 0x60}, *a_info_1, *a_present_1]
+    input_series: [*up_1, *opencl_1, *driver_1, {series: *mesa, values: 0x60}, *a_info_1, *a_present_1]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDriverUnusable", driver="mesa"}', value: 11}]}]
   - name: no OpenCL at all is one page, across a restart
     interval: 1m
@@ -206,6 +212,11 @@ tests:
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLDriverProbesFailing, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, driver: nv},
       exp_annotations: {summary: "OpenCL driver nv on n1 fails its probes on every device: T4 (a), T4 (b)",
         description: "Suspect the driver or its compiler. `opencl-exporter probe` prints the error."}}]}]
+  - name: a driver's failing probes keep their page across a restart
+    interval: 1m
+    input_series: [{series: *up, values: 1x19 0 1x40}, {series: *opencl, values: 1x19 stale _ 1x40}, {series: *a_info, values: 1x19 stale 1x40},
+      {series: *b_info, values: 1x19 stale 1x40}, {series: *a_failures, values: 2x19 stale 2x40}, {series: *b_failures, values: 2x19 stale 2x40}]
+    promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDriverProbesFailing", driver="nv"}', value: 31}]}]
   - name: one wrong result pages at once and alone, until a probe succeeds
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *a_present_1, {series: *a_wrong, values: 0x9 1x19 0x30}, {series: *a_failures, values: 0x10 2x18 0x30}]
@@ -294,14 +305,14 @@ tests:
     promql_expr_test: [{expr: *fired, eval_time: 150m, exp_samples: []}]
   - name: bandwidth under the model's median is a ticket
     interval: 1m
-    input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *b_info_1, *a_present_1, {series: *a_read, values: 50x90}, {series: *a_success_at, values: 0+60x90},
+    input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *b_info_1, *a_present_1, *a_probed_1, {series: *a_read, values: 50x90}, {series: *a_success_at, values: 0+60x90},
       {series: &b_read 'opencl_probe_bandwidth_bytes_per_second{job="gpus", instance="n1", platform="P", device_id="b", operation="read"}', values: 100x90},
       {series: 'opencl_device_info{job="gpus", instance="n1", platform="P", device_id="c", driver="nv", model="T4", device_type="gpu"}', values: 1x600},
       {series: 'opencl_probe_bandwidth_bytes_per_second{job="gpus", instance="n1", platform="P", device_id="c", operation="read"}', values: 100x90}]
     promql_expr_test: [{expr: *fired, eval_time: 90m, exp_samples: [{labels: '{alertname="OpenCLBandwidthBelowPeers", device_id="a"}', value: 30}]}]
   - name: a faster card of another model is no peer
     interval: 1m
-    input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *b_info_1, *a_present_1, {series: *a_read, values: 50x90}, {series: *a_success_at, values: 0+60x90},
+    input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *b_info_1, *a_present_1, *a_probed_1, {series: *a_read, values: 50x90}, {series: *a_success_at, values: 0+60x90},
       {series: *b_read, values: 100x90},
       {series: 'opencl_device_info{job="gpus", instance="n1", platform="P", device_id="c", driver="nv", model="H100", device_type="gpu"}', values: 1x600},
       {series: 'opencl_probe_bandwidth_bytes_per_second{job="gpus", instance="n1", platform="P", device_id="c", operation="read"}', values: 900x90}]

@@ -4,7 +4,7 @@
 #   opencl:symptom  what is wrong now, less what a deeper cause explains
 #   opencl:fault    the symptoms, under labels that stay put, carried over the times when the exporter cannot tell
 #   the alerts      a fault that has lasted
-# A rule that reads itself or a later rule sees the previous evaluation. No rule reads a host's clock.
+# A rule that reads itself, a later rule or another group sees the previous evaluation. No rule reads a host's clock.
 groups:
   - name: opencl
     interval: 30s
@@ -113,31 +113,31 @@ groups:
       - record: opencl:symptom
         labels: {alertname: OpenCLDeviceUnavailable}
         expr: |
-          opencl_device_available == 0 and opencl_device_present == 1
+          opencl_device_available == 0 unless opencl_device_present == 0
           unless on (job, instance, device_id) (opencl:card_explained or opencl:symptom{alertname="OpenCLWrongResult"}
             or ALERTS{alertname="OpenCLProbeFailing", alertstate="firing"})
       - record: opencl:card_failing
         expr: |
           sum without (reason) (opencl_probe_consecutive_failures > 0) >= 2
           unless on (job, instance, device_id) (opencl:card_explained or opencl:symptom{alertname=~"OpenCL(WrongResult|DeviceUnavailable)"})
+      - record: opencl:card_failing_info
+        expr: opencl_device_info and on (job, instance, platform, device_id) opencl:card_failing
       # A broken compiler fails every card of its driver.
       - record: opencl:symptom
         labels: {alertname: OpenCLDriverProbesFailing}
         expr: |
           group without (platform, device, driver_version, vendor, device_type, opencl_version, opencl_c_version, profile, board, uuid,
-              device_id, model, pci_address) (opencl_device_info and on (job, instance, platform, device_id) opencl:card_failing)
-          and on (job, instance, driver) (
-            opencl:fault{alertname="OpenCLDriverProbesFailing"}
-            or count by (job, instance, driver) (group by (job, instance, driver, device_id) (
-                opencl_device_info and on (job, instance, platform, device_id) opencl:card_failing
+            device_id, model, pci_address) (opencl:card_failing_info)
+          and on (job, instance, driver) (opencl:fault{alertname="OpenCLDriverProbesFailing"}
+            or count by (job, instance, driver) (group by (job, instance, driver, device_id) (opencl:card_failing_info
                 unless on (job, instance, device_id) ALERTS{alertname="OpenCLProbeFailing", alertstate="firing"})) > 1
-              unless on (job, instance, driver) (opencl_device_info
-                unless on (job, instance, platform, device_id) (opencl:card_failing or opencl_device_probe_enabled == 0 or opencl_device_present == 0)))
+              unless on (job, instance, driver) (opencl_device_info unless on (job, instance, device_id) (
+                opencl:card_failing or opencl:card_explained or opencl_device_probe_enabled == 0)))
       - record: opencl:symptom
         labels: {alertname: OpenCLProbeFailing}
         expr: |
           opencl:card_failing unless on (job, instance, device_id) (
-            opencl_device_info and on (job, instance, driver) opencl:symptom{alertname="OpenCLDriverProbesFailing"}
+            opencl:card_failing_info and on (job, instance, driver) opencl:symptom{alertname="OpenCLDriverProbesFailing"}
             unless on (job, instance, device_id) ALERTS{alertname="OpenCLProbeFailing", alertstate="firing"})
 
       - record: opencl:symptom
@@ -161,18 +161,6 @@ groups:
           and on (job, instance, driver) time() - opencl:driver_unasked_since
             > on (job, instance) group_left () 3 * max by (job, instance) (opencl_exporter_enumerate_interval_seconds)
           unless on (job, instance, driver) (opencl_exporter_stuck_workers > 0 or opencl_driver_up == 0)
-      # Since when, by Prometheus's clock, a card's last success has stood still. The rule after it keeps the value to compare with.
-      - record: opencl:card_unprobed_since
-        expr: |
-          (opencl:card_unprobed_since
-            unless max by (job, instance, device_id) (opencl_probe_last_success_timestamp_seconds) != opencl:card_last_success
-            or time() * group by (job, instance, device_id) (opencl_device_probe_enabled == 1))
-          and on (job, instance, device_id) (opencl_device_probe_enabled == 1 or opencl:card_missing
-            or opencl:card_unprobed_since and on (job, instance) (last_over_time(opencl:exporter[10m]) unless opencl:exporter == 1))
-      - record: opencl:card_last_success
-        expr: |
-          max by (job, instance, device_id) (opencl_probe_last_success_timestamp_seconds)
-          or (opencl:card_last_success or 0 * opencl:card_unprobed_since) and opencl:card_unprobed_since
       - record: opencl:symptom
         labels: {alertname: OpenCLNoRecentProbe}
         expr: |
@@ -290,7 +278,7 @@ groups:
         annotations:
           summary: |-
             OpenCL driver {{ $labels.driver }} on {{ $labels.instance }} fails its probes on every device
-            {{- range $i, $card := printf "group by (model, device_id) (opencl_device_info{job=%q, instance=%q, driver=%q} and on (job, instance, device_id) opencl:card_failing)" $labels.job $labels.instance $labels.driver | query | sortByLabel "device_id" }}
+            {{- range $i, $card := printf "opencl:card_failing_info{job=%q, instance=%q, driver=%q}" $labels.job $labels.instance $labels.driver | query | sortByLabel "device_id" }}
             {{- if $i }},{{ else }}:{{ end }} {{ $card.Labels.model }} ({{ $card.Labels.device_id }}){{ end }}
           description: "Suspect the driver or its compiler. `opencl-exporter probe` prints the error."
       - alert: OpenCLWorkerStuck
@@ -357,9 +345,21 @@ groups:
           summary: "opencl-exporter on {{ $labels.instance }} cannot save its inventory"
           description: "A restart may forget a missing card. Check space and permissions in the state directory."
 
-  - name: opencl-bandwidth
+  - name: opencl-probes
     interval: 2m
     rules:
+      # Since when, by Prometheus's clock, a card's last success has stood still. The rule after it keeps the value to compare with.
+      - record: opencl:card_unprobed_since
+        expr: |
+          (opencl:card_unprobed_since
+            unless max by (job, instance, device_id) (opencl_probe_last_success_timestamp_seconds) != opencl:card_last_success
+            or time() * group by (job, instance, device_id) (opencl_device_probe_enabled == 1))
+          and on (job, instance, device_id) (opencl_device_probe_enabled == 1 or opencl_device_present == 0
+            or opencl:card_unprobed_since and on (job, instance) (last_over_time(opencl:exporter[10m]) unless on (job, instance) opencl_up))
+      - record: opencl:card_last_success
+        expr: |
+          max by (job, instance, device_id) (opencl_probe_last_success_timestamp_seconds)
+          or (opencl:card_last_success or 0 * opencl:card_unprobed_since) and opencl:card_unprobed_since
       # The first probe of a CPU runs even on a loaded host, so it is left out.
       - record: opencl:bandwidth
         expr: |
