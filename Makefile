@@ -21,6 +21,7 @@ test:
 	$(PROMTOOL) check rules packaging/prometheus/opencl.rules.yml
 	$(PROMTOOL) check config packaging/prometheus/prometheus.yml
 	$(PROMTOOL) test rules packaging/prometheus/opencl.rules.test.yml
+	tests/dashboards/validate.sh
 
 # Takes minutes, and needs root for cgroups and mounts.
 test-slow:
