@@ -1,0 +1,37 @@
+// Writes the past that range queries and rules read, as OpenMetrics for promtool to backfill.
+import { writeFileSync } from 'node:fs';
+import { FAULTY, HOSTS, driverVersion, instance, scrape } from './hosts.mjs';
+
+const HOUR = 3600;
+const GRAPHED = /^opencl_(device_(info|present|available)|probe_success|exporter_build_info)$/;
+/** A week for the whole fleet would take many minutes to write. */
+const HOSTS_WITH_A_WEEK = 20;
+const now = Math.floor(Date.now() / 1000);
+
+/** @type {(span: number, step: number) => number[]} */
+const ages = (span, step) => Array.from({ length: span / step }, (_, index) => span - index * step);
+/** @type {(host: number) => string} */
+const target = (host) => `job="gpus",instance="${instance(host)}"`;
+
+const [recent, week] = process.argv.slice(2);
+for (let host = 0; host < HOSTS; host++) {
+  const lines = ages(2 * HOUR, 30).map((age) => `opencl:exporter{${target(host)}} 1 ${now - age}\n`);
+  const byVersion = {};
+  // The newest samples are older than the lookback, so they do not pass for a live scrape.
+  for (const age of ages(6 * HOUR, 300).filter((age) => age > 300)) {
+    // The first host has all of its past, for the device dashboard.
+    const samples = host === 0
+      ? scrape(host, now, age)
+      : (byVersion[driverVersion(host, age)] ??= [...scrape(host, now, age)].filter(([name]) => GRAPHED.test(name)));
+    for (const [name, labels, value] of samples) lines.push(`${name}{${target(host)}${labels && ','}${labels}} ${value} ${now - age}\n`);
+  }
+  writeFileSync(recent, lines.join(''), { flag: 'a' });
+
+  if (host >= HOSTS_WITH_A_WEEK || host === FAULTY.silent) continue;
+  for (const [name, labels, value] of scrape(host, now, 1)) {
+    if (name !== 'opencl_probe_bandwidth_bytes_per_second') continue;
+    const series = `opencl:bandwidth_sampled{${target(host)},${labels.replace('device=', 'model=').replace(/driver_version="[^"]*",/, '')}}`;
+    writeFileSync(week, ages(7 * 24 * HOUR, 900).map((age) => `${series} ${value} ${now - age}\n`).join(''), { flag: 'a' });
+  }
+}
+for (const file of [recent, week]) writeFileSync(file, '# EOF\n', { flag: 'a' });
