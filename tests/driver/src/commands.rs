@@ -22,6 +22,14 @@ unsafe fn enqueued(status: cl_int, queue: cl_command_queue, event: *mut cl_event
     status
 }
 
+unsafe fn do_nothing(inner_queue: cl_command_queue, event: *mut cl_event) -> cl_int {
+    if event.is_null() {
+        CL_SUCCESS
+    } else {
+        call!(clEnqueueMarker(inner_queue, event))
+    }
+}
+
 pub unsafe extern "C" fn launch(
     queue: cl_command_queue,
     kernel: cl_kernel,
@@ -36,6 +44,7 @@ pub unsafe extern "C" fn launch(
     let &Object { inner, device, .. } = open(queue);
     let (faults, earlier) = (&device.faults, device.launches.fetch_add(1, Relaxed));
     files::log("launch", earlier + 1);
+    device.reads_since_launch.store(0, Relaxed);
     stumble(
         faults.crash_in_kernel,
         faults.hang_in_kernel,
@@ -58,11 +67,7 @@ pub unsafe extern "C" fn launch(
 
     let started = Instant::now();
     let status = if faults.skip_kernel != 0 || (1..=earlier).contains(&faults.skip_kernel_after) {
-        if event.is_null() {
-            CL_SUCCESS
-        } else {
-            call!(clEnqueueMarker(inner, event))
-        }
+        do_nothing(inner, event)
     } else {
         call!(clEnqueueNDRangeKernel(
             inner,
@@ -114,7 +119,9 @@ pub unsafe extern "C" fn read(
         null(),
         event
     ));
-    if status == CL_SUCCESS && (faults.corrupt != 0 || faults.corrupt_read == number) {
+    let since_launch = device.reads_since_launch.fetch_add(1, Relaxed) + 1;
+    let chosen = faults.corrupt_read == number || faults.corrupt_read_after_launch == since_launch;
+    if status == CL_SUCCESS && (faults.corrupt != 0 || chosen) {
         call!(clFinish(inner));
         // A large prime moves the bit about from read to read.
         let bit = number * 2_654_435_761 % (size * 8);
@@ -135,6 +142,9 @@ pub unsafe extern "C" fn write(
     event: *mut cl_event,
 ) -> cl_int {
     let (inner, buffer) = (open(queue).inner, open(buffer).inner);
+    if open(queue).device.faults.skip_write != 0 {
+        return enqueued(do_nothing(inner, event), queue, event);
+    }
     let status = call!(clEnqueueWriteBuffer(
         inner,
         buffer,

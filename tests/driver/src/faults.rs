@@ -50,6 +50,10 @@ pub struct DeviceFaults {
     pub corrupt: u8,
     /// The same in this read only, counted from 1.
     pub corrupt_read: usize,
+    /// The same, counted from the latest launch.
+    pub corrupt_read_after_launch: usize,
+    /// Reports success for a write from the host, and moves nothing.
+    pub skip_write: u8,
     /// Kernels take this many times as long, on the wall clock and on the device's timer.
     pub slow: u32,
     /// The device's timer alone runs this many times as fast.

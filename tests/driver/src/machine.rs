@@ -37,6 +37,7 @@ pub struct Device {
     pub position: usize,
     pub launches: AtomicUsize,
     pub reads: AtomicUsize,
+    pub reads_since_launch: AtomicUsize,
 }
 
 impl Device {
@@ -98,6 +99,7 @@ fn platform((index, entry): (usize, PlatformEntry)) -> Platform {
         position,
         launches: AtomicUsize::new(0),
         reads: AtomicUsize::new(0),
+        reads_since_launch: AtomicUsize::new(0),
     };
     Platform {
         dispatch: &DISPATCH,
