@@ -3,4 +3,19 @@
 #[path = "../rig/mod.rs"]
 mod rig;
 
+mod daemon;
+mod drivers;
+mod exposition;
+mod identity;
+mod inventory;
+mod machines;
+mod one_shot;
+mod pause;
+mod probe;
+mod probe_failures;
+mod probe_skips;
+mod runtimes;
+mod selection;
+mod sysfs;
 mod test_driver;
+mod workers;
