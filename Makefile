@@ -27,6 +27,7 @@ test:
 test-slow:
 	tests/tools/install.sh slow
 	$(CARGO) test --locked --test slow -- --ignored
+	PATH="$(CURDIR)/target/tools/bin:$$PATH" tests/fleet/run.sh
 
 lint:
 	tests/tools/install.sh lint

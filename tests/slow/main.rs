@@ -3,3 +3,10 @@
 
 #[path = "../rig/mod.rs"]
 mod rig;
+
+mod alert_chain;
+mod cgroups;
+mod full_disk;
+mod kills;
+mod runtimes;
+mod slow_devices;

@@ -104,7 +104,7 @@ for group; do
     slow)
         common
         alertmanager
-        programs unshare:util-linux mount
+        programs unshare:util-linux mount node:nodejs
         conda pocl 'pocl-cpu=7'
         conda intel intel-opencl-rt
         ;;
