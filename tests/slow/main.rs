@@ -10,3 +10,4 @@ mod full_disk;
 mod kills;
 mod runtimes;
 mod slow_devices;
+mod users;

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use crate::rig::{Host, Signal, cases, gpu, until};
+use crate::rig::{EXPORTER, Exporter, Host, Signal, cases, gpu, until};
 
 #[test]
 fn a_bad_value_ends_with_status_2_and_names_its_flag() {
@@ -124,6 +124,20 @@ fn stops_cleanly(signal: Signal) {
         !log.contains("level=warn") && !log.contains("level=error"),
         "{log}"
     );
+}
+
+#[test]
+fn it_outlives_a_hangup_and_the_reader_of_its_log() {
+    let host = Host::new();
+    host.install("nvidia", &gpu(2));
+    // `sed` passes the log on up to the address, and ends.
+    let script = "mkfifo log; sed /listening/q <log >&2 & exec \"$0\" --probe.disable 2>log";
+    let exporter = Exporter::start(host.program("sh").args(["-c", script, EXPORTER]));
+    exporter.until_present(2, 0);
+    exporter.process.signal(Signal::HUP);
+    host.install("nvidia", &gpu(1));
+    exporter.until_present(1, 1);
+    exporter.stop();
 }
 
 #[test]

@@ -13,6 +13,7 @@ const TIMEOUT: &str = "--enumerate.timeout=2s";
 cases! {
     a_crash_on_load_takes_one_driver_down: goes_down_alone_and_recovers("crash_on_load", 1, "crash");
     a_crash_on_listing_takes_one_driver_down: goes_down_alone_and_recovers("crash_on_list", 1, "crash");
+    an_exit_with_status_0_takes_one_driver_down: goes_down_alone_and_recovers("exit_on_load", 1, "crash");
     a_hang_on_load_takes_one_driver_down: goes_down_alone_and_recovers("hang_on_load", 1, "timeout");
     a_hang_on_listing_takes_one_driver_down: goes_down_alone_and_recovers("hang_on_list", 1, "timeout");
     an_error_on_listing_takes_one_driver_down: goes_down_alone_and_recovers("list_error", -5, "error");

@@ -155,6 +155,18 @@ fn a_state_folder_that_cannot_be_made_is_reported_and_used_once_it_can() {
 }
 
 #[test]
+fn a_state_folder_that_is_deleted_is_made_again() {
+    let host = host_with_a_lost_card();
+    let exporter = host.start(&[]);
+    exporter.until_ready();
+    fs::rename(host.path("state"), host.path("deleted")).unwrap();
+    until("the inventory is back", || host.path(INVENTORY).exists());
+    assert!(host.read(INVENTORY).contains("0000:1b:00.0"));
+    host.run(&["forget", "--missing"]).success();
+    exporter.until_present(1, 0);
+}
+
+#[test]
 fn a_second_daemon_on_one_state_folder_is_refused() {
     let host = Host::new();
     host.install("nvidia", &gpu(1));

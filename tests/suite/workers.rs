@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use rustix::process::{Pid, kill_process};
+
 use crate::rig::{EXPORTER, Exporter, Host, Runtime, Signal, cases, gpu, is_alive, until};
 
 #[test]
@@ -58,6 +60,27 @@ fn a_worker_that_ignores_sigterm_is_killed_before_the_next_starts() {
     let metrics = exporter.scrape();
     assert!(metrics.value("opencl_driver_failures_total{reason='timeout'}") >= 1.0);
     assert_eq!(metrics.value("opencl_exporter_stuck_workers"), 0.0);
+}
+
+#[test]
+fn a_drivers_own_child_neither_hides_a_crash_nor_outlives_the_round() {
+    let host = Host::new();
+    let forking = gpu(1).fault("fork_on_load", 1).fault("wait_on_list", 1);
+    let driver = host.install("forking", &forking);
+    driver.close_gate();
+    let exporter = host.start(&["--enumerate.interval=1h", "--enumerate.timeout=1h"]);
+    until("the worker and its child wait", || {
+        driver.count("waiting") == 2
+    });
+    let worker = Pid::from_raw(driver.calls("load")[0].pid as i32).unwrap();
+    kill_process(worker, Signal::KILL).unwrap();
+    exporter.until_counted("opencl_driver_failures_total{reason='crash'}", 1.0);
+    until("the child is gone", || {
+        !driver
+            .calls("waiting")
+            .iter()
+            .any(|call| is_alive(call.pid))
+    });
 }
 
 #[test]

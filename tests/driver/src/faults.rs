@@ -13,6 +13,10 @@ use crate::files;
 pub struct PlatformFaults {
     pub crash_on_load: u8,
     pub hang_on_load: u8,
+    /// Ends the process with status 0.
+    pub exit_on_load: u8,
+    /// Starts a child that inherits every descriptor and never ends, logged as `waiting`.
+    pub fork_on_load: u8,
     pub crash_on_list: u8,
     pub hang_on_list: u8,
     /// Lists devices only once `<library>.gate` is gone.
@@ -69,6 +73,12 @@ impl PlatformFaults {
         unsafe {
             if self.ignore_sigterm != 0 {
                 libc::signal(libc::SIGTERM, libc::SIG_IGN);
+            }
+            if self.exit_on_load != 0 {
+                libc::exit(0);
+            }
+            if self.fork_on_load != 0 && libc::fork() == 0 {
+                hang();
             }
             if self.crash_at_exit != 0 {
                 libc::atexit(crash);
