@@ -31,24 +31,25 @@ pub struct Description {
 }
 
 impl Description {
+    /// Stands for a name or version that the driver does not give.
+    pub const UNKNOWN: &str = "unknown";
+
+    pub fn is_nameless(&self) -> bool {
+        &*self.name == Self::UNKNOWN
+    }
+
     pub fn is_cpu(&self) -> bool {
         self.device_type == Some(DeviceType::Cpu)
     }
 
-    /// Equal for devices that only their place in the driver's list tells apart.
-    pub fn likeness(&self) -> impl Ord + '_ {
-        (
-            &self.platform,
-            &self.name,
-            self.uuid,
-            self.pci_address,
-            self.memory_bytes,
-        )
+    /// Equal for devices that no name or address tells apart.
+    pub fn likeness(&self) -> (&Text, &Text, Option<Uuid>, Option<PciAddress>) {
+        (&self.platform, &self.name, self.uuid, self.pci_address)
     }
 }
 
-/// A device's place among those of its driver that are just like it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// A device's place among those of its driver that are like it: by memory, then as listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Position {
     pub rank: usize,
     pub alike: usize,
@@ -56,18 +57,19 @@ pub struct Position {
 
 impl Position {
     pub fn of_each(devices: &[&Description]) -> Vec<Self> {
-        let mut counts = BTreeMap::new();
-        let mut ranks = Vec::new();
-        for device in devices {
-            let count = counts.entry(device.likeness()).or_insert(0);
-            ranks.push(*count);
-            *count += 1;
+        let mut groups = BTreeMap::<_, Vec<usize>>::new();
+        for (index, device) in devices.iter().enumerate() {
+            groups.entry(device.likeness()).or_default().push(index);
         }
-        let place = |(index, rank): (usize, usize)| Self {
-            rank,
-            alike: counts[&devices[index].likeness()],
-        };
-        ranks.into_iter().enumerate().map(place).collect()
+        let mut positions = vec![Self::default(); devices.len()];
+        for mut group in groups.into_values() {
+            group.sort_by_key(|&index| devices[index].memory_bytes);
+            let alike = group.len();
+            for (rank, index) in group.into_iter().enumerate() {
+                positions[index] = Self { rank, alike };
+            }
+        }
+        positions
     }
 }
 

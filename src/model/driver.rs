@@ -91,6 +91,25 @@ pub enum DriverFault {
     Crash,
 }
 
+impl DriverFault {
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::IcdFile => {
+                "Make it a readable file with the library's name alone on one line, or remove it."
+            }
+            Self::Load => {
+                "Install what is missing, or remove the .icd file if the driver is no longer wanted."
+            }
+            Self::Error | Self::Crash => {
+                "Look in the kernel's log (dmesg), then reinstall the driver or reboot."
+            }
+            Self::Timeout => {
+                "Look in the kernel's log (dmesg) for a hung card, then reset it or reboot. If the driver is only slow, raise --enumerate.timeout."
+            }
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DriverStatus {
     pub name: Text,
@@ -107,15 +126,18 @@ pub struct DriverStatus {
 }
 
 impl DriverStatus {
+    /// The failure that keeps an installed driver down now.
+    pub fn failure(&self) -> Option<&DriverFailure> {
+        let (_, failure) = self.last_failure.as_ref()?;
+        (self.installed && self.up == Some(false)).then_some(failure)
+    }
+
     /// Why it is down, if it is.
     pub fn trouble(&self) -> Option<Text> {
-        if self.up != Some(false) {
-            return None;
-        }
-        Some(match &self.last_failure {
-            Some((_, failure)) if self.installed => failure.detail.clone(),
-            _ => "it is no longer installed".into(),
-        })
+        let uninstalled = || (self.up == Some(false)).then(|| "it is no longer installed".into());
+        self.failure()
+            .map(|failure| failure.detail.clone())
+            .or_else(uninstalled)
     }
 }
 

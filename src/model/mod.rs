@@ -4,6 +4,7 @@ mod description;
 mod device;
 mod driver;
 mod event;
+pub mod facts;
 mod probe;
 mod selector;
 mod snapshot;
@@ -18,8 +19,7 @@ pub use driver::{
 };
 pub use event::{Event, Forget, PauseScope};
 pub use probe::{
-    FailureReason, LastProbe, Measurement, Operation, ProbeFailure, ProbeHistory, ProbeOutcome,
-    SkipReason, Tally,
+    FailureReason, LastProbe, Measurement, Operation, ProbeHistory, ProbeOutcome, SkipReason, Tally,
 };
 pub use selector::{Expectation, Selector};
 pub use snapshot::{Count, Settings, Snapshot};

@@ -3,7 +3,7 @@
 use uuid::Uuid;
 
 use super::*;
-use crate::model::{Description, DeviceType, PciAddress, model_name};
+use crate::model::{Description, DeviceType, PciAddress, ProbeOutcome, SkipReason, model_name};
 
 pub fn describe(platform: &Properties, device: &Properties) -> Description {
     let text = |row: Property| row.text(device).cloned();
@@ -33,7 +33,7 @@ pub fn platform_name(platform: &Properties) -> Text {
 }
 
 fn or_unknown(text: Option<&Text>) -> Text {
-    text.cloned().unwrap_or_else(|| "unknown".into())
+    text.cloned().unwrap_or_else(|| Description::UNKNOWN.into())
 }
 
 /// The type is a bit field: `GPU | DEFAULT` is a GPU.
@@ -64,4 +64,22 @@ fn pci_address(answers: &Properties) -> Option<PciAddress> {
         _ => None,
     };
     khronos().or_else(nvidia).or_else(amd)
+}
+
+/// The skip that a device's own answers call for, if any.
+pub fn unfit_for_a_probe(device: &Properties) -> Option<ProbeOutcome> {
+    let denies = |row: Property| row.flag(device) == Some(false);
+    if denies(AVAILABLE) {
+        Some(ProbeOutcome::skipped(
+            SkipReason::Unavailable,
+            "its driver calls it unavailable",
+        ))
+    } else if denies(COMPILER_AVAILABLE) {
+        Some(ProbeOutcome::skipped(
+            SkipReason::NoCompiler,
+            "its driver has no compiler",
+        ))
+    } else {
+        None
+    }
 }

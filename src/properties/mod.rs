@@ -2,9 +2,10 @@
 
 mod decode;
 mod describe;
+mod display;
 mod table;
 
-pub use describe::{describe, platform_name};
+pub use describe::{describe, platform_name, unfit_for_a_probe};
 pub use table::*;
 
 use crate::model::{Properties, Text, Value};

@@ -1,0 +1,190 @@
+//! The flags that the daemon and every command take, so that one set of variables suits them all.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, Args, ValueHint};
+
+use super::logging::{LogFormat, LogLevel};
+use super::values::{Several, duration, memory_size};
+use crate::model::{Expectation, Selector, Settings};
+use crate::protocol::Detail;
+use crate::round::RoundSettings;
+use crate::store::{Access, StateDirectory};
+
+pub const EPILOGUE: &str = "\
+A DURATION reads 300ms, 1h30m or 14d. A SIZE reads 64MiB or 64M (both binary), or 64MB.
+
+A MATCH, in any letter case, is a device type (gpu, cpu, accelerator, custom), a device_id, or a \
+glob with * and ? on the name of a device, its model, its board or its platform. Repeat a flag, or \
+use commas, for several.
+
+Drivers are found where the loader looks: OCL_ICD_VENDORS, OCL_ICD_FILENAMES, OPENCL_VENDOR_PATH \
+and /etc/OpenCL/vendors.";
+
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Flags {
+    /// The time from the end of one listing of a driver's devices to the next
+    ///
+    /// Each listing loads the driver in a new process and creates no context. This is how soon a
+    /// lost device shows.
+    #[arg(long = "enumerate.interval", value_name = "DURATION", default_value = "15s", value_parser = duration, help_heading = "Devices", global = true)]
+    enumerate_interval: Duration,
+
+    /// How long a driver may take to list its devices before it counts as down
+    ///
+    /// Keep it long: NVIDIA's driver takes seconds for each card without persistence mode, and
+    /// killing a driver at work can freeze a card.
+    #[arg(long = "enumerate.timeout", value_name = "DURATION", default_value = "60s", value_parser = duration, help_heading = "Devices", global = true)]
+    enumerate_timeout: Duration,
+
+    /// How many devices this host should have, as in gpu=8
+    ///
+    /// A device that was seen once is missed without this flag. It is for the card that was never
+    /// seen. One card under two platforms counts once.
+    #[arg(
+        long = "devices.expect",
+        value_name = "MATCH=COUNT",
+        help_heading = "Devices",
+        global = true
+    )]
+    expect: Vec<Several<Expectation>>,
+
+    /// Leave devices out altogether: no series, no probe, never missing
+    #[arg(
+        long = "devices.exclude",
+        value_name = "MATCH",
+        help_heading = "Devices",
+        global = true
+    )]
+    exclude: Vec<Several<Selector>>,
+
+    /// Also publish extensions, vector widths, image limits and the like
+    #[arg(long = "collector.capabilities", value_parser = BoolishValueParser::new(), help_heading = "Devices", global = true)]
+    capabilities: bool,
+
+    /// The time between two probes of a device
+    ///
+    /// The first comes right after the start. Later ones are spread at random, so that a fleet does
+    /// not probe in step. A device that was skipped is tried again within a minute.
+    #[arg(long = "probe.interval", value_name = "DURATION", default_value = "10m", value_parser = duration, help_heading = "Probe", global = true)]
+    probe_interval: Duration,
+
+    /// How long one probe may take before it counts as failed
+    #[arg(long = "probe.timeout", value_name = "DURATION", default_value = "60s", value_parser = duration, help_heading = "Probe", global = true)]
+    probe_timeout: Duration,
+
+    /// The most memory that a probe's buffers take together
+    ///
+    /// A probe also stays within an eighth of the device's memory. With less than about four times
+    /// the device's last-level cache, it measures the cache.
+    #[arg(long = "probe.max-memory", value_name = "SIZE", default_value = "512MiB", value_parser = memory_size, help_heading = "Probe", global = true)]
+    probe_max_memory: u64,
+
+    /// Run no periodic probe, so that no context is ever created
+    ///
+    /// The commands `probe` and `check --probe` still probe.
+    #[arg(long = "probe.disable", value_parser = BoolishValueParser::new(), help_heading = "Probe", global = true)]
+    probe_disable: bool,
+
+    /// Publish these devices, but never probe them
+    #[arg(
+        long = "probe.exclude",
+        value_name = "MATCH",
+        help_heading = "Probe",
+        global = true
+    )]
+    probe_exclude: Vec<Several<Selector>>,
+
+    /// Where the inventory, pauses and locks are kept
+    ///
+    /// The daemon and the commands find each other here. The default is $STATE_DIRECTORY; else
+    /// /var/lib/opencl-exporter where this user may write it (or read it, for a command that only
+    /// reads); else opencl-exporter in $XDG_STATE_HOME or ~/.local/state.
+    #[arg(long = "state.directory", value_name = "DIRECTORY", value_hint = ValueHint::DirPath, help_heading = "Host", global = true)]
+    state_directory: Option<PathBuf>,
+
+    /// Where sysfs is mounted
+    #[arg(long = "path.sysfs", value_name = "DIRECTORY", default_value = "/sys", value_hint = ValueHint::DirPath, help_heading = "Host", global = true)]
+    sysfs: PathBuf,
+
+    /// The least severe lines to log; `debug` adds one for every probe
+    #[arg(
+        long = "log.level",
+        value_name = "LEVEL",
+        default_value = "info",
+        ignore_case = true,
+        help_heading = "Host",
+        global = true
+    )]
+    pub log_level: LogLevel,
+
+    /// The form of the log, which goes to standard error
+    #[arg(
+        long = "log.format",
+        value_name = "FORMAT",
+        default_value = "logfmt",
+        ignore_case = true,
+        help_heading = "Host",
+        global = true
+    )]
+    pub log_format: LogFormat,
+}
+
+impl Flags {
+    pub fn settings(&self) -> Settings {
+        // The last count for a MATCH stands, since its series can stand only once.
+        let mut expect: Vec<Expectation> = Vec::new();
+        for expectation in Several::join(&self.expect) {
+            expect.retain(|earlier| earlier.selector != expectation.selector);
+            expect.push(expectation);
+        }
+        Settings {
+            enumerate_interval: self.enumerate_interval,
+            probe_interval: self.probe_interval,
+            probe_disabled: self.probe_disable,
+            probe_exclude: Several::join(&self.probe_exclude),
+            exclude: Several::join(&self.exclude),
+            expect,
+            capabilities: self.capabilities,
+        }
+    }
+
+    pub fn rounds(&self, access: Access) -> RoundSettings {
+        RoundSettings {
+            enumerate_timeout: self.enumerate_timeout,
+            probe_timeout: self.probe_timeout,
+            max_memory_bytes: self.probe_max_memory,
+            detail: if self.capabilities {
+                Detail::Everything
+            } else {
+                Detail::Basic
+            },
+            sysfs: self.sysfs.clone(),
+            directory: self.directory(access),
+        }
+    }
+
+    pub fn directory(&self, access: Access) -> StateDirectory {
+        StateDirectory::choose(self.state_directory.as_deref(), access)
+    }
+}
+
+pub fn variable_name(flag: &str) -> String {
+    format!(
+        "OPENCL_EXPORTER_{}",
+        flag.replace(['.', '-'], "_").to_uppercase()
+    )
+}
+
+/// An empty variable counts as unset, as a defaults file or a chart often leaves it.
+pub fn with_variable(flag: Arg) -> Arg {
+    match flag.get_long().map(variable_name) {
+        Some(name) if std::env::var_os(&name).is_none_or(|value| !value.is_empty()) => {
+            flag.env(name).hide_env_values(true)
+        }
+        _ => flag,
+    }
+}

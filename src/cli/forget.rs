@@ -1,0 +1,99 @@
+//! `forget`: drops missing devices from the inventory.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use clap::Args;
+
+use super::flags::Flags;
+use super::{pause, terminal};
+use crate::model::{Device, Forget, Text};
+use crate::store::{LockName, StateDirectory, forget, inventory};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_millis(20);
+
+/// Drop missing devices from the inventory, which ends their alerts
+///
+/// It works with or without a running daemon. A device that is present cannot be forgotten:
+/// --devices.exclude hides one.
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct ForgetDevices {
+    /// The device_id of a missing device, as in its alert or in `list`
+    device_id: Option<Text>,
+    /// Forget every missing device
+    #[arg(long)]
+    missing: bool,
+}
+
+impl ForgetDevices {
+    pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
+        let directory = pause::directory_to_change(flags);
+        let request = self.device_id.map_or(Forget::Missing, Forget::DeviceId);
+        let load = || inventory::load(&directory).map_err(inventory::explain(&directory));
+        let known = load()?;
+        let dropped: Vec<_> = known
+            .iter()
+            .filter(|device| request.drops(device))
+            .collect();
+        match &request {
+            _ if !dropped.is_empty() => {}
+            Forget::Missing => return Ok(terminal::print("No device is missing.\n")?),
+            Forget::DeviceId(id) if known.iter().any(|device| request.names(device)) => {
+                bail!(
+                    "{id} is not missing in the inventory. To hide a device that is there, use --devices.exclude"
+                )
+            }
+            Forget::DeviceId(id) => {
+                let file = inventory::path(&directory);
+                bail!(
+                    "{} has no device {id}; `opencl-exporter list` shows the ids",
+                    file.display()
+                )
+            }
+        }
+        carry_out(&directory, &request, load).await?;
+        let is_left = load()?.iter().any(|device| request.drops(device));
+        ensure!(
+            !is_left,
+            "the daemon could not save the inventory; its log says why"
+        );
+        let line =
+            |device: &&Device| format!("Forgot {} ({}).\n", device.id, device.description.model);
+        Ok(terminal::print(
+            &dropped.iter().map(line).collect::<String>(),
+        )?)
+    }
+}
+
+/// Asks the daemon while one has the inventory, and edits it as soon as none does.
+async fn carry_out(
+    directory: &StateDirectory,
+    request: &Forget,
+    load: impl Fn() -> anyhow::Result<Vec<Device>>,
+) -> anyhow::Result<()> {
+    let unwritable = || format!("{} cannot be written", directory.path().display());
+    let (started, mut ticket) = (Instant::now(), None);
+    while started.elapsed() < PATIENCE {
+        if let Some(_lock) = directory
+            .try_lock(LockName::Inventory)
+            .with_context(unwritable)?
+        {
+            let mut devices = load()?;
+            devices.retain(|device| !request.drops(device));
+            return inventory::save(directory, &devices);
+        }
+        match &ticket {
+            None => {
+                ticket = Some(forget::request(directory, request.clone()).with_context(unwritable)?)
+            }
+            Some(ticket) if ticket.is_answered() => return Ok(()),
+            Some(_) => tokio::time::sleep(RETRY).await,
+        }
+    }
+    bail!(
+        "the daemon did not answer within {} s; nothing was forgotten",
+        PATIENCE.as_secs()
+    )
+}

@@ -1,0 +1,212 @@
+//! `list`: this host's platforms and devices.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::flags::Flags;
+use super::survey::{self, Survey};
+use super::terminal::{self, BAD, BOLD, DOUBTFUL, GOOD, or_dash, paint};
+use crate::model::{Condition, Device, DriverFailure, PlatformStatus, Properties, Snapshot, Text};
+use crate::properties::{self, Property};
+use crate::protocol::Detail;
+use crate::round::RoundSettings;
+use crate::store::Access;
+
+/// Show the platforms and devices
+///
+/// It asks the drivers now and creates no context. Devices that the inventory remembers and no
+/// driver lists are shown as missing.
+#[derive(Args)]
+pub struct List {
+    /// Show every property, decoded
+    #[arg(long)]
+    all: bool,
+    /// Print every property's raw value under its CL_ name, as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl List {
+    pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
+        let detail = if self.all || self.json {
+            Detail::Everything
+        } else {
+            Detail::Basic
+        };
+        let rounds = RoundSettings {
+            detail,
+            ..flags.rounds(Access::Read)
+        };
+        let stored = survey::stored_or_none(&rounds.directory);
+        let snapshot = Survey::take(flags.settings(), rounds, stored)
+            .await?
+            .fresh_snapshot()?;
+        if self.json {
+            return Ok(terminal::print_json(&json(&snapshot))?);
+        }
+        let listing = if self.all {
+            every_property(&snapshot)
+        } else {
+            overview(&snapshot)
+        };
+        Ok(terminal::print(
+            &(listing + &survey::driver_troubles(&snapshot)),
+        )?)
+    }
+}
+
+fn overview(snapshot: &Snapshot) -> String {
+    let figures = [
+        properties::COMPUTE_UNITS,
+        properties::GLOBAL_MEM_SIZE,
+        properties::LOCAL_MEM_SIZE,
+        properties::MAX_CLOCK,
+    ];
+    let row = |device: &Device| {
+        let description = &device.description;
+        let figure = |row: &Property| {
+            let answers = &device.live.reading.as_ref()?.properties;
+            row.number(answers)
+                .filter(|&number| number > 0)
+                .and(row.brief(answers))
+        };
+        let mut cells = vec![
+            device.id.to_string(),
+            description.model.to_string(),
+            or_dash(description.device_type.map(|kind| kind.to_string())),
+            condition(device),
+        ];
+        cells.extend(figures.iter().map(figure).map(or_dash));
+        cells.extend([&description.driver_version, &description.platform].map(Text::to_string));
+        cells
+    };
+    let heading = [
+        "ID", "DEVICE", "TYPE", "STATE", "UNITS", "MEMORY", "LOCAL", "CLOCK", "DRIVER", "PLATFORM",
+    ];
+    let mut text = String::new();
+    if !snapshot.devices.is_empty() {
+        text = terminal::table(&heading, snapshot.devices.iter().map(row));
+    }
+    for (driver, platform) in
+        platforms(snapshot).filter(|(_, platform)| platform.devices.is_empty())
+    {
+        let name = properties::platform_name(&platform.properties);
+        text += &format!("Platform {name} (driver {driver}) has no device.\n");
+    }
+    text
+}
+
+fn condition(device: &Device) -> String {
+    let style = match device.condition() {
+        Condition::Ok => GOOD,
+        Condition::FailedOnce | Condition::PassedThrough => DOUBTFUL,
+        Condition::Missing | Condition::Unavailable | Condition::Failing => BAD,
+    };
+    paint(style, device.condition().to_string().replace('_', " "))
+}
+
+fn every_property(snapshot: &Snapshot) -> String {
+    let section = |title: String, rows: &[Property], answers: &Properties| {
+        let line = |row: &Property| Some(vec![format!("  {}", row.name), row.decoded(answers)?]);
+        format!(
+            "{}\n{}\n",
+            paint(BOLD, title),
+            terminal::table(&[], rows.iter().filter_map(line))
+        )
+    };
+    let mut text = String::new();
+    for (driver, platform) in platforms(snapshot) {
+        let title = format!(
+            "Platform {} (driver {driver})",
+            properties::platform_name(&platform.properties)
+        );
+        text += &section(title, properties::PLATFORM, &platform.properties);
+        for (device, answers) in listed(snapshot, platform) {
+            text += &section(format!("Device {}", device.id), properties::DEVICE, answers);
+        }
+    }
+    for device in snapshot
+        .devices
+        .iter()
+        .filter(|device| !device.is_present())
+    {
+        text += &format!(
+            "Device {} ({}) is {}.\n",
+            device.id,
+            device.description.model,
+            condition(device)
+        );
+    }
+    text
+}
+
+fn json(snapshot: &Snapshot) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Listing<'a> {
+        platforms: Vec<Platform<'a>>,
+        failed_drivers: Vec<FailedDriver<'a>>,
+    }
+    #[derive(Serialize)]
+    struct Platform<'a> {
+        driver: &'a Text,
+        #[serde(flatten)]
+        answers: &'a Properties,
+        devices: Vec<Listed<'a>>,
+    }
+    #[derive(Serialize)]
+    struct Listed<'a> {
+        device_id: &'a Text,
+        #[serde(flatten)]
+        answers: &'a Properties,
+    }
+    #[derive(Serialize)]
+    struct FailedDriver<'a> {
+        driver: &'a Text,
+        #[serde(flatten)]
+        failure: &'a DriverFailure,
+    }
+    let platforms = platforms(snapshot).map(|(driver, platform)| Platform {
+        driver,
+        answers: &platform.properties,
+        devices: (listed(snapshot, platform))
+            .map(|(device, answers)| Listed {
+                device_id: &device.id,
+                answers,
+            })
+            .collect(),
+    });
+    let failed = (snapshot.drivers.iter()).filter_map(|status| {
+        Some(FailedDriver {
+            driver: &status.name,
+            failure: status.failure()?,
+        })
+    });
+    Listing {
+        platforms: platforms.collect(),
+        failed_drivers: failed.collect(),
+    }
+}
+
+fn platforms(snapshot: &Snapshot) -> impl Iterator<Item = (&Text, &PlatformStatus)> {
+    let drivers = snapshot.drivers.iter();
+    drivers.flat_map(|driver| {
+        driver
+            .platforms
+            .iter()
+            .map(|platform| (&driver.name, platform))
+    })
+}
+
+/// In the driver's order.
+fn listed<'a>(
+    snapshot: &'a Snapshot,
+    platform: &'a PlatformStatus,
+) -> impl Iterator<Item = (&'a Device, &'a Properties)> {
+    platform.devices.iter().filter_map(|&handle| {
+        let device = snapshot
+            .devices
+            .iter()
+            .find(|device| device.live.handle == handle)?;
+        Some((device, &*device.live.reading.as_ref()?.properties))
+    })
+}

@@ -1,0 +1,163 @@
+//! The command line: the daemon, and a file for each command.
+
+mod check;
+mod doctor;
+mod flags;
+mod forget;
+mod list;
+mod logging;
+mod metrics;
+mod pause;
+mod probe;
+#[cfg(test)]
+mod reference;
+mod survey;
+mod terminal;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::http::WebFlags;
+use crate::model::Text;
+use crate::store::Access;
+use crate::{daemon, protocol, worker};
+use flags::Flags;
+
+/// A Prometheus exporter for OpenCL devices
+///
+/// With no command it runs as a daemon. It lists this host's OpenCL devices on an interval,
+/// remembers those that go missing, measures and verifies each one's memory bandwidth, and serves
+/// the results at /metrics. Drivers run only in short-lived child processes, so one that crashes
+/// or hangs takes nothing else down.
+#[derive(Parser)]
+#[command(version, max_term_width = 100, args_override_self = true, after_long_help = flags::EPILOGUE)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    web: WebFlags,
+    #[command(flatten, next_display_order = 100)]
+    flags: Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    List(list::List),
+    Probe(probe::Probe),
+    Metrics(metrics::Metrics),
+    Check(check::Check),
+    /// Say why OpenCL does not work here, and what to do about it
+    ///
+    /// Run it as the user, and in the container or job, that has the trouble. The status is 1 when
+    /// it found a fault.
+    Doctor,
+    Forget(forget::ForgetDevices),
+    Pause(pause::Pause),
+    Resume(pause::Resume),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, as roff
+    ///
+    /// To read it: opencl-exporter manual | man -l -
+    Manual,
+}
+
+fn definition() -> clap::Command {
+    Cli::command().mut_args(flags::with_variable)
+}
+
+pub fn run() -> ExitCode {
+    // Before anything else, so that no flag or variable can keep a worker from starting.
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|word| word == protocol::WORKER_COMMAND)
+    {
+        worker::run();
+    }
+    let cli =
+        Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|error| error.exit());
+    logging::start(cli.flags.log_level, cli.flags.log_format);
+    let is_daemon = cli.command.is_none();
+    // One thread, the main one: a worker dies with the thread that started it.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let ended = runtime
+        .map_err(Into::into)
+        .and_then(|runtime| runtime.block_on(dispatch(cli)));
+    ended.unwrap_or_else(|error| {
+        let cause = Text::new(format!("{error:#}"));
+        if is_daemon {
+            tracing::error!(cause = &*cause, "cannot start");
+        } else {
+            terminal::complain("error", &cause);
+        }
+        ExitCode::FAILURE
+    })
+}
+
+async fn dispatch(
+    Cli {
+        command,
+        web,
+        flags,
+    }: Cli,
+) -> anyhow::Result<ExitCode> {
+    match command {
+        None => daemon::run(&web, flags.settings(), flags.rounds(Access::Write)).await?,
+        Some(Command::List(list)) => list.run(&flags).await?,
+        Some(Command::Probe(probe)) => return probe.run(&flags).await,
+        Some(Command::Metrics(metrics)) => metrics.run(&flags).await?,
+        Some(Command::Check(check)) => return Ok(check.run(&flags).await),
+        Some(Command::Doctor) => return doctor::run(&flags).await,
+        Some(Command::Forget(forget)) => forget.run(&flags).await?,
+        Some(Command::Pause(pause)) => pause.run(&flags).await?,
+        Some(Command::Resume(resume)) => resume.run(&flags)?,
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                shell,
+                &mut definition(),
+                env!("CARGO_PKG_NAME"),
+                &mut script,
+            );
+            terminal::print(&String::from_utf8_lossy(&script))?;
+        }
+        Some(Command::Manual) => terminal::print(&manual()?)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// One page, with each command's own flags in a section of it.
+fn manual() -> std::io::Result<String> {
+    let mut page = Vec::new();
+    let whole = clap_mangen::Man::new(definition().disable_help_subcommand(true));
+    whole.render_title(&mut page)?;
+    whole.render_name_section(&mut page)?;
+    whole.render_synopsis_section(&mut page)?;
+    whole.render_description_section(&mut page)?;
+    whole.render_options_section(&mut page)?;
+    let mut page = String::from_utf8_lossy(&page).into_owned() + ".SH COMMANDS\n";
+    for command in definition().get_subcommands() {
+        let (man, mut section) = (
+            clap_mangen::Man::new(command.clone().disable_help_flag(true)),
+            Vec::new(),
+        );
+        man.render_synopsis_section(&mut section)?;
+        man.render_description_section(&mut section)?;
+        man.render_options_section(&mut section)?;
+        page += &format!(".SS {}\n", command.get_name());
+        for line in String::from_utf8_lossy(&section).lines() {
+            page += if line.starts_with(".SH") { ".PP" } else { line };
+            page += "\n";
+        }
+    }
+    let mut extra = Vec::new();
+    whole.render_extra_section(&mut extra)?;
+    Ok(page + &String::from_utf8_lossy(&extra).replace(".SH EXTRA", ".SH NOTES"))
+}

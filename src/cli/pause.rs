@@ -1,0 +1,121 @@
+//! `pause` and `resume`: named holds on probes, or on every use of a driver.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use clap::Args;
+
+use super::flags::Flags;
+use super::terminal;
+use super::values::duration;
+use crate::model::{PauseScope, Timestamp, units};
+use crate::store::holds::{self, Hold, HoldName};
+use crate::store::{Access, LockName, StateDirectory};
+
+/// Hold back probes, for a job's prolog or a driver upgrade
+///
+/// It returns once no probe is on a device. The hold binds the daemon and the commands alike,
+/// outlasts a restart, and ends by itself. Work goes on when every hold has ended.
+#[derive(Args)]
+pub struct Pause {
+    /// A name for this hold, such as a job's id; using it again replaces the hold
+    #[arg(long, value_name = "NAME", default_value = "default")]
+    id: HoldName,
+    /// How long the hold lasts unless it is resumed
+    #[arg(long = "for", value_name = "DURATION", default_value = "1h", value_parser = duration)]
+    length: Duration,
+    /// Load no driver at all, so that it can be upgraded; no device turns missing meanwhile
+    #[arg(long)]
+    all: bool,
+    /// How long to wait for a worker to finish; then the status is 1, and the hold stays
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    timeout: Duration,
+}
+
+/// Lift one hold
+///
+/// Lifting a hold that is not there, or has expired, is no error.
+#[derive(Args)]
+pub struct Resume {
+    /// The name that was given to `pause`
+    #[arg(long, value_name = "NAME", default_value = "default")]
+    id: HoldName,
+}
+
+impl Pause {
+    pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
+        let directory = directory_to_change(flags);
+        let (scope, lock) = if self.all {
+            (PauseScope::All, LockName::Drivers)
+        } else {
+            (PauseScope::Probe, LockName::Devices)
+        };
+        let hold = Hold {
+            scope,
+            until: Timestamp::now().plus(self.length),
+        };
+        holds::place(&directory, &self.id, hold)
+            .with_context(|| format!("cannot write the hold in {}", directory.path().display()))?;
+        if tokio::time::timeout(self.timeout, directory.lock(lock))
+            .await
+            .is_err()
+        {
+            let waited = humantime::format_duration(self.timeout);
+            bail!(
+                "a worker is still at work after {waited}. The hold \"{}\" stays, so no new one starts",
+                self.id
+            );
+        }
+        Ok(terminal::print(&describe(&self.id, hold))?)
+    }
+}
+
+impl Resume {
+    pub fn run(self, flags: &Flags) -> anyhow::Result<()> {
+        let directory = directory_to_change(flags);
+        let lifted = holds::lift(&directory, &self.id)
+            .with_context(|| format!("cannot remove the hold in {}", directory.path().display()))?;
+        let mut text = if lifted {
+            format!("Lifted the hold \"{}\".\n", self.id)
+        } else {
+            format!(
+                "There is no hold \"{}\" in {}.\n",
+                self.id,
+                directory.path().display()
+            )
+        };
+        text.extend(
+            holds::in_force(&directory)?
+                .iter()
+                .map(|(name, hold)| describe(name, *hold)),
+        );
+        Ok(terminal::print(&text)?)
+    }
+}
+
+/// Warns a user who has fallen back to a directory of their own that the service does not see it.
+pub fn directory_to_change(flags: &Flags) -> StateDirectory {
+    let (own, service) = (
+        flags.directory(Access::Write),
+        flags.directory(Access::Read),
+    );
+    if own.path() != service.path() {
+        let (own, service) = (own.path().display(), service.path().display());
+        terminal::complain(
+            "warning",
+            &format!(
+                "using {own}, since this user may not write {service}. Use sudo to reach the service."
+            ),
+        );
+    }
+    own
+}
+
+fn describe(name: &HoldName, hold: Hold) -> String {
+    let what = match hold.scope {
+        PauseScope::Probe => "probes",
+        PauseScope::All => "every use of a driver",
+    };
+    let left = units::long_time(hold.until.since(Timestamp::now()) + Duration::from_millis(999));
+    format!("The hold \"{name}\" pauses {what} for {left}.\n")
+}

@@ -1,0 +1,159 @@
+//! `probe`: the daemon's probe, now, once.
+
+use std::process::ExitCode;
+
+use anyhow::bail;
+use clap::Args;
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::flags::Flags;
+use super::survey::{self, Survey};
+use super::terminal::{self, BAD, DOUBTFUL, GOOD, or_dash, paint};
+use crate::http::DeviceJson;
+use crate::model::{Device, Operation, ProbeOutcome, Selector, Settings, Text, units};
+use crate::store::Access;
+
+/// Measure and verify the bandwidth of each device now
+///
+/// It keeps to pauses, skips a busy GPU, and takes turns with the daemon's probes. The status is 1
+/// when a probe fails or there is no device to probe.
+#[derive(Args)]
+pub struct Probe {
+    /// Print the results as JSON
+    #[arg(long)]
+    json: bool,
+    /// Only these devices
+    #[arg(value_name = "MATCH")]
+    only: Option<Selector>,
+}
+
+impl Probe {
+    pub async fn run(self, flags: &Flags) -> anyhow::Result<ExitCode> {
+        let settings = Settings {
+            probe_disabled: false,
+            ..flags.settings()
+        };
+        let rounds = flags.rounds(Access::Read);
+        let stored = survey::stored_or_none(&rounds.directory);
+        let mut survey = Survey::take(settings.clone(), rounds, stored).await?;
+        let troubles = survey::driver_troubles(&survey.fresh_snapshot()?);
+        let results = survey
+            .probe(|device| self.only.as_ref().is_none_or(|only| only.matches(device)))
+            .await?;
+        if self.json {
+            let devices: Vec<_> = results
+                .iter()
+                .map(|(device, outcome)| Reported::new(device, outcome, &settings))
+                .collect();
+            terminal::print_json(&Report { devices })?;
+            troubles
+                .lines()
+                .for_each(|line| terminal::complain("warning", line));
+        } else {
+            terminal::print(&(table(&results) + &troubles))?;
+        }
+        match self.only {
+            Some(only) if results.is_empty() => bail!(
+                "no device that is present and may be probed matches {only}; `opencl-exporter list` shows them"
+            ),
+            None if results.is_empty() => bail!("there is no device to probe"),
+            _ => {}
+        }
+        let failed = results
+            .iter()
+            .any(|(_, outcome)| matches!(outcome, ProbeOutcome::Failed(_)));
+        Ok(ExitCode::from(u8::from(failed)))
+    }
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    devices: Vec<Reported<'a>>,
+}
+
+#[derive(Serialize)]
+struct Reported<'a> {
+    outcome: &'static str,
+    reason: Option<String>,
+    detail: Option<&'a Text>,
+    #[serde(flatten)]
+    device: DeviceJson,
+}
+
+impl<'a> Reported<'a> {
+    fn new(device: &Device, outcome: &'a ProbeOutcome, settings: &Settings) -> Self {
+        let (outcome, reason, detail) = parts(outcome);
+        Self {
+            outcome,
+            reason,
+            detail,
+            device: DeviceJson::new(device, settings),
+        }
+    }
+}
+
+fn parts(outcome: &ProbeOutcome) -> (&'static str, Option<String>, Option<&Text>) {
+    match outcome {
+        ProbeOutcome::Measured(_) => ("ok", None, None),
+        ProbeOutcome::Skipped { reason, detail } => {
+            ("skipped", Some(reason.to_string()), Some(detail))
+        }
+        ProbeOutcome::Failed(failure) => (
+            "failed",
+            Some(failure.reason.to_string()),
+            Some(&failure.detail),
+        ),
+        ProbeOutcome::Discarded(cause) => ("discarded", None, Some(cause)),
+    }
+}
+
+fn table(results: &[(Device, ProbeOutcome)]) -> String {
+    if results.is_empty() {
+        return String::new();
+    }
+    let (mut rows, mut notes) = (Vec::new(), String::new());
+    for (device, outcome) in results {
+        let (style, measured) = match outcome {
+            ProbeOutcome::Measured(measurement) => (GOOD, Some(measurement)),
+            ProbeOutcome::Failed(_) => (BAD, None),
+            _ => (DOUBTFUL, None),
+        };
+        let (word, reason, detail) = parts(outcome);
+        let result = reason.map_or(word.into(), |reason| format!("{word} ({reason})"));
+        let speed = |operation| {
+            measured?
+                .bytes_per_second
+                .get(operation)
+                .copied()
+                .map(units::speed)
+        };
+        let mut row = vec![
+            device.id.to_string(),
+            device.description.model.to_string(),
+            paint(style, result),
+        ];
+        row.extend(Operation::VARIANTS.iter().map(speed).map(or_dash));
+        row.push(or_dash(
+            measured.map(|measured| units::short_time(measured.launch_latency)),
+        ));
+        row.push(or_dash(
+            measured.map(|measured| units::bytes(measured.buffer_bytes)),
+        ));
+        rows.push(row);
+        notes.extend(detail.map(|detail| format!("{}: {detail}\n", device.id)));
+    }
+    let heading = [
+        "ID",
+        "DEVICE",
+        "RESULT",
+        "READ",
+        "WRITE",
+        "COPY",
+        "TO DEVICE",
+        "TO HOST",
+        "LAUNCH",
+        "BUFFERS",
+    ];
+    terminal::table(&heading, rows) + &notes
+}

@@ -1,0 +1,59 @@
+//! Output for people. `anstream` drops the colours off a terminal and under `NO_COLOR`.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+pub const BOLD: Style = Style::new().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> io::Result<()> {
+    let mut output = anstream::stdout().lock();
+    match output
+        .write_all(text.as_bytes())
+        .and_then(|()| output.flush())
+    {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+pub fn print_json(value: &impl Serialize) -> io::Result<()> {
+    print(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+pub fn complain(label: &str, text: &str) {
+    let _ = writeln!(anstream::stderr(), "{}: {text}", paint(BAD, label));
+}
+
+/// One line on a terminal that the next replaces; the empty text clears it.
+pub fn progress(text: &str) {
+    if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
+        let _ = write!(io::stderr(), "\r\x1b[K{text:.78}");
+    }
+}
+
+/// Lines up cells in columns, under a heading if one is given.
+pub fn table(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let heading =
+        (!heading.is_empty()).then(|| heading.iter().map(|title| paint(BOLD, title)).collect());
+    let mut writer = tabwriter::TabWriter::new(Vec::new()).ansi(true).padding(2);
+    for row in heading.into_iter().chain(rows) {
+        // Writing to memory cannot fail.
+        let _ = writeln!(writer, "{}", row.join("\t"));
+    }
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
+
+pub fn or_dash(cell: Option<String>) -> String {
+    cell.unwrap_or_else(|| "-".into())
+}

@@ -1,0 +1,177 @@
+//! Findings on how the host and this user's environment are set up.
+
+use super::{Finding, Severity};
+use crate::model::facts::{Facts, GpuVendor};
+use crate::model::{Description, Device, DeviceType, Snapshot};
+use crate::properties;
+
+pub fn rights(facts: &Facts) -> Option<Finding> {
+    let group = &facts.barred_nodes.first()?.group;
+    let nodes: Vec<_> = facts
+        .barred_nodes
+        .iter()
+        .map(|node| format!("{} (group {})", node.path.display(), node.group))
+        .collect();
+    let remedy = format!(
+        "Join the group (`sudo usermod -aG {group} USER`) and log in again. A container needs `--device` and `--group-add`. \
+         Inside a batch job, the other jobs' GPUs are barred on purpose."
+    );
+    Some(Finding::fault(
+        format!("This user has no permission on {}.", nodes.join(", ")),
+        remedy,
+    ))
+}
+
+pub fn nvidia_versions(facts: &Facts) -> Option<Finding> {
+    let (module, library) = (
+        facts.nvidia_module_version.as_ref()?,
+        facts.nvidia_library_version.as_ref()?,
+    );
+    let what = format!("NVIDIA's kernel module is version {module}, but its library is {library}.");
+    let remedy = "Reboot or reload the module after an upgrade. A container keeps the old libraries until it is restarted.";
+    (module != library).then(|| Finding::fault(what, remedy))
+}
+
+/// A vendor's library or card that gives no device: the usual fault in a container.
+pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<Finding> {
+    let served = |vendor| gpus(snapshot).any(|gpu| is_by(gpu, vendor));
+    let mut findings = Vec::new();
+    for library in &facts.unregistered {
+        if library
+            .vendor
+            .map_or(snapshot.devices.is_empty(), |vendor| !served(vendor))
+        {
+            let (path, file) = (
+                library.path.display(),
+                facts.vendors_folder.join(library.icd_name),
+            );
+            findings.push(Finding::new(
+                Severity::fault_if(library.vendor.is_some() || snapshot.drivers.is_empty()),
+                format!("{path} is installed, but no .icd file names it."),
+                format!(
+                    "mkdir -p {} && echo {path} > {}.icd",
+                    facts.vendors_folder.display(),
+                    file.display()
+                ),
+            ));
+        }
+    }
+    for card in facts
+        .gpus
+        .iter()
+        .filter(|card| card.kernel_driver.as_deref() != Some("vfio-pci"))
+    {
+        let is_here = |device: &Device| {
+            device
+                .description
+                .pci_address
+                .is_some_and(|at| at.to_string() == *card.address)
+        };
+        // A driver that gives no addresses may be serving any card of its vendor.
+        let maybe_served =
+            gpus(snapshot).any(|gpu| gpu.pci_address.is_none() && is_by(gpu, card.vendor));
+        if maybe_served || snapshot.devices.iter().any(is_here) {
+            continue;
+        }
+        let holder = card
+            .kernel_driver
+            .as_ref()
+            .map_or("no kernel driver".into(), |name| {
+                format!("kernel driver {name}")
+            });
+        let what = format!(
+            "The {} GPU at {} ({holder}) is on the bus, but no OpenCL driver lists it.",
+            card.vendor, card.address
+        );
+        let driver = match card.vendor {
+            GpuVendor::Nvidia => "NVIDIA's driver with nvidia.icd naming libnvidia-opencl.so.1",
+            GpuVendor::Amd => "ROCm's OpenCL runtime, or Mesa's rusticl",
+            GpuVendor::Intel => "intel-opencl-icd, or Mesa's rusticl",
+        };
+        let remedy = format!(
+            "If jobs should use it, install {driver}. A container also needs the device passed in."
+        );
+        findings.push(Finding::new(
+            Severity::fault_if(gpus(snapshot).next().is_none()),
+            what,
+            remedy,
+        ));
+    }
+    findings
+}
+
+pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<Finding> {
+    let has_gpu = gpus(snapshot).next().is_some();
+    let any_missing = !snapshot.devices.iter().all(Device::is_present);
+    let mut findings = Vec::new();
+    for (name, value) in &facts.hiding_variables {
+        let hides_all = value.is_empty() || value.starts_with('-');
+        findings.push(Finding::new(
+            Severity::fault_if(hides_all || any_missing || snapshot.devices.is_empty()),
+            format!(
+                "{name} is set to \"{value}\", which hides every device that it does not name."
+            ),
+            format!("`unset {name}`, unless a batch system set it for this job."),
+        ));
+    }
+    let mut platforms = snapshot.drivers.iter().flat_map(|driver| &driver.platforms);
+    if platforms.any(|platform| {
+        platform.devices.is_empty()
+            && &*properties::platform_name(&platform.properties) == "rusticl"
+    }) {
+        let setting = facts
+            .rusticl_enable
+            .as_ref()
+            .map_or("not set".into(), |value| format!("\"{value}\""));
+        findings.push(Finding::new(
+            Severity::fault_if(snapshot.devices.is_empty() || (!has_gpu && !facts.gpus.is_empty())),
+            format!("rusticl lists no device, and RUSTICL_ENABLE is {setting}."),
+            "To use it, set RUSTICL_ENABLE to the Mesa driver: radeonsi, iris, nouveau, panfrost or llvmpipe.",
+        ));
+    }
+    findings
+}
+
+pub fn folders(facts: &Facts) -> Vec<Finding> {
+    let troubles = [
+        (
+            &facts.user_cache_trouble,
+            "This user has no writable cache, without which PoCL gives jobs no device",
+            "Point XDG_CACHE_HOME at a folder that this user can write.",
+        ),
+        (
+            &facts.worker_cache_trouble,
+            "The exporter's workers have no cache folder",
+            "Point XDG_CACHE_HOME at a writable folder that is not mounted noexec.",
+        ),
+        (
+            &facts.state_directory_trouble,
+            "The inventory cannot be saved in the state directory",
+            "Give it to this user, free some space, or choose another with --state.directory.",
+        ),
+    ];
+    let finding = |(cause, what, remedy): (&Option<_>, &str, &str)| {
+        Some(Finding::fault(
+            format!("{what}: {}.", cause.as_ref()?),
+            remedy,
+        ))
+    };
+    troubles.into_iter().filter_map(finding).collect()
+}
+
+fn gpus(snapshot: &Snapshot) -> impl Iterator<Item = &Description> {
+    let present = snapshot.devices.iter().filter(|device| device.is_present());
+    present
+        .map(|device| &device.description)
+        .filter(|gpu| gpu.device_type == Some(DeviceType::Gpu))
+}
+
+fn is_by(gpu: &Description, vendor: GpuVendor) -> bool {
+    let names = format!(
+        "{} {} {}",
+        gpu.vendor.as_deref().unwrap_or(""),
+        gpu.name,
+        gpu.platform
+    );
+    names.contains(&vendor.to_string())
+}

@@ -1,0 +1,103 @@
+//! Recorded machines and rounds on them, for unit tests.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::model::{
+    Attempt, DeviceReport, Driver, Enumeration, Event, PlatformReport, Properties, Source,
+    Timestamp,
+};
+use crate::properties::describe;
+use crate::state::State;
+
+pub fn path(below_tests: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests")
+        .join(below_tests)
+}
+
+pub fn seeded() -> Config {
+    Config {
+        rng_seed: RngSeed::Fixed(10146),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+/// Every platform of a recorded machine, as one driver's answer.
+pub fn machine(name: &str) -> Vec<PlatformReport> {
+    let file = std::fs::read(path(&format!("machines/{name}.json"))).unwrap();
+    let recorded: serde_json::Value = serde_json::from_slice(&file).unwrap();
+    let answers = |node: &serde_json::Value| {
+        let fields = node
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(key, _)| key.starts_with("CL_"));
+        Properties(
+            fields
+                .map(|(key, value)| (key.clone(), serde_json::from_value(value.clone()).unwrap()))
+                .collect(),
+        )
+    };
+    let platform = |node: &serde_json::Value| {
+        let devices = node["devices"].as_array().unwrap().iter().map(answers);
+        report(answers(node), devices)
+    };
+    recorded["platforms"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(platform)
+        .collect()
+}
+
+pub fn report(platform: Properties, devices: impl Iterator<Item = Properties>) -> PlatformReport {
+    let device = |properties| DeviceReport {
+        description: describe(&platform, &properties),
+        properties,
+    };
+    PlatformReport {
+        devices: devices.map(device).collect(),
+        properties: platform,
+    }
+}
+
+pub fn install(state: &mut State, names: &[&str]) {
+    let driver = |&name: &&str| Driver {
+        name: name.into(),
+        source: Source::Library {
+            library: name.into(),
+            icd_file: None,
+        },
+    };
+    state.apply(Event::Discovered(names.iter().map(driver).collect()));
+}
+
+/// Each answer comes a second after the last that had a device.
+pub fn answer(state: &mut State, driver: &str, result: Enumeration) {
+    let last = state.devices().iter().map(|device| device.last_seen).max();
+    let duration = Duration::from_secs(1);
+    let attempt = Attempt {
+        ended: last.unwrap_or(Timestamp(0)).plus(duration),
+        duration,
+    };
+    state.apply(Event::Enumerated {
+        driver: driver.into(),
+        attempt,
+        result,
+    });
+}
+
+/// These drivers are installed, and answer in this order.
+pub fn round(state: &mut State, drivers: &[(&str, &[PlatformReport])]) {
+    install(
+        state,
+        &drivers.iter().map(|(name, _)| *name).collect::<Vec<_>>(),
+    );
+    for (name, platforms) in drivers {
+        answer(state, name, Ok(platforms.to_vec()));
+    }
+}

@@ -1,0 +1,84 @@
+//! A folder in which drivers can keep compiled kernels. Without one, PoCL lists no device.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::variable;
+use crate::unix;
+
+/// No build takes this long, so a scratch file of this age belongs to none.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+pub struct Cache(PathBuf);
+
+impl Cache {
+    /// The first place that takes a file now, so that a full disk costs no device.
+    /// The error lists what was wrong with each.
+    pub fn find(state_directory: &Path) -> Result<Self, String> {
+        let ours = |base: PathBuf| base.join(env!("CARGO_PKG_NAME"));
+        let scratch = |base: PathBuf| base.join(format!("opencl-exporter-{}", unix::user_id()));
+        let service =
+            variable("CACHE_DIRECTORY").and_then(|list| std::env::split_paths(&list).next());
+        let home = std::env::home_dir().filter(|home| home.is_dir());
+        let candidates = [
+            service.map(|folder| folder.join("kernels")),
+            variable("XDG_CACHE_HOME").map(PathBuf::from).map(ours),
+            home.map(|home| ours(home.join(".cache"))),
+            Some(scratch(std::env::temp_dir())),
+            state_directory
+                .is_dir()
+                .then(|| state_directory.join("cache")),
+            Some(scratch("/dev/shm".into())),
+        ];
+        let mut refusals = Vec::new();
+        for folder in candidates.into_iter().flatten() {
+            match try_folder(&folder) {
+                Ok(()) => return Ok(Self(folder)),
+                Err(error) => refusals.push(format!("{}: {error}", folder.display())),
+            }
+        }
+        Err(refusals.join("; "))
+    }
+
+    /// The variables that send each driver's cache here.
+    pub fn variables(&self) -> Vec<(&'static str, PathBuf)> {
+        let mut variables = vec![
+            ("XDG_CACHE_HOME", self.0.clone()),
+            ("POCL_CACHE_DIR", self.pocl()),
+            ("CUDA_CACHE_PATH", self.0.join("nvidia")),
+        ];
+        if !variable("HOME").is_some_and(|home| unix::may_write(home.as_ref())) {
+            variables.push(("HOME", self.0.clone()));
+        }
+        variables
+    }
+
+    /// PoCL leaves an empty file without an ending at every start, and others when it is killed.
+    pub fn sweep(&self) {
+        for entry in self.pocl().read_dir().into_iter().flatten().flatten() {
+            let path = entry.path();
+            let is_litter = |file: std::fs::Metadata| {
+                let age = file.modified().ok().and_then(|time| time.elapsed().ok());
+                (file.len() == 0 && path.extension().is_none()) || age > Some(ABANDONED_AFTER)
+            };
+            if entry
+                .file_name()
+                .as_encoded_bytes()
+                .starts_with(b"tempfile_")
+                && entry.metadata().is_ok_and(is_litter)
+            {
+                let _ = std::fs::remove_file(path);
+            }
+        }
+    }
+
+    fn pocl(&self) -> PathBuf {
+        self.0.join("pocl")
+    }
+}
+
+fn try_folder(folder: &Path) -> io::Result<()> {
+    unix::make_code_folder(folder)?;
+    super::try_writing_in(folder)
+}

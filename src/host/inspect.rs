@@ -1,0 +1,189 @@
+//! Gathers the facts for `doctor`. Opens no device and loads no library.
+
+use std::path::{Path, PathBuf};
+
+use super::cache::Cache;
+use super::drivers::{LOADER, Search};
+use super::libraries::Folders;
+use super::{read_text, sysfs, try_writing_in, variable};
+use crate::model::facts::{BarredNode, Facts, GpuOnBus, GpuVendor, UnregisteredLibrary};
+use crate::model::{Driver, Source, Text};
+use crate::unix;
+
+const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";
+const HIDING_VARIABLES: [&str; 5] = [
+    "CUDA_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "GPU_DEVICE_ORDINAL",
+    "ZE_AFFINITY_MASK",
+    "POCL_DEVICES",
+];
+/// The usual name of each driver's `.icd` file, and the places of its library.
+const KNOWN_LIBRARIES: [(&str, Option<GpuVendor>, &[&str]); 6] = [
+    ("nvidia", Some(GpuVendor::Nvidia), &[NVIDIA_LIBRARY]),
+    (
+        "amdocl64",
+        Some(GpuVendor::Amd),
+        &["libamdocl64.so", "/opt/rocm/lib/libamdocl64.so"],
+    ),
+    (
+        "intel",
+        Some(GpuVendor::Intel),
+        &[
+            "libigdrcl.so",
+            "/usr/lib/x86_64-linux-gnu/intel-opencl/libigdrcl.so",
+            "/usr/lib64/intel-opencl/libigdrcl.so",
+        ],
+    ),
+    ("rusticl", None, &["libRusticlOpenCL.so.1"]),
+    ("mali", None, &["libmali.so.1", "libmali.so"]),
+    ("pocl", None, &["libpocl.so.2"]),
+];
+
+pub fn facts<'a>(
+    sysfs: &Path,
+    state_directory: &Path,
+    drivers: impl Iterator<Item = &'a Driver>,
+) -> Facts {
+    let folders = Folders::read();
+    let registered: Vec<_> = (drivers.filter_map(|driver| match &driver.source {
+        Source::Library { library, .. } => folders.locate(library),
+        _ => None,
+    }))
+    .collect();
+    let text_of = |name| Some(Text::new(std::env::var_os(name)?.to_string_lossy()));
+    let nvidia = [NVIDIA_LIBRARY, "libcuda.so.1"].map(|name| folders.locate(name.as_ref()));
+    Facts {
+        has_loader: folders.locate(LOADER.as_ref()).is_some(),
+        vendors_folder: Search::from_environment().folder(),
+        unregistered: unregistered(&folders, &registered),
+        gpus: entries(&sysfs::pci_devices(sysfs))
+            .iter()
+            .filter_map(|folder| gpu(folder))
+            .collect(),
+        barred_nodes: barred_nodes(),
+        nvidia_module_version: nvidia_module_version(sysfs),
+        nvidia_library_version: (registered.iter().chain(nvidia.iter().flatten()))
+            .find_map(|file| nvidia_version(file)),
+        hiding_variables: HIDING_VARIABLES
+            .into_iter()
+            .filter_map(|name| Some((name, text_of(name)?)))
+            .collect(),
+        rusticl_enable: text_of("RUSTICL_ENABLE"),
+        user_cache_trouble: user_cache_trouble(),
+        worker_cache_trouble: Cache::find(state_directory).err().map(Text::from),
+        state_directory_trouble: why_unwritable(state_directory),
+    }
+}
+
+fn unregistered(folders: &Folders, registered: &[PathBuf]) -> Vec<UnregisteredLibrary> {
+    // Two copies of one driver differ in folder or version, and not in this.
+    let stem = |path: &Path| Some(path.file_name()?.to_str()?.split(".so").next()?.to_owned());
+    let find = |(icd_name, vendor, places): (_, _, &[&str])| {
+        let path = places
+            .iter()
+            .find_map(|place| folders.find(place.as_ref()))?;
+        let is_named = registered.iter().any(|file| stem(file) == stem(&path));
+        (!is_named).then_some(UnregisteredLibrary {
+            path,
+            icd_name,
+            vendor,
+        })
+    };
+    KNOWN_LIBRARIES.into_iter().filter_map(find).collect()
+}
+
+fn gpu(folder: &Path) -> Option<GpuOnBus> {
+    let vendor = match read_text(folder.join("vendor"))?.trim() {
+        "0x10de" => GpuVendor::Nvidia,
+        "0x1002" => GpuVendor::Amd,
+        "0x8086" => GpuVendor::Intel,
+        _ => return None,
+    };
+    // Display controllers, and the accelerator class of AMD's Instinct cards.
+    let class = read_text(folder.join("class"))?;
+    let is_gpu =
+        class.starts_with("0x03") || (vendor == GpuVendor::Amd && class.starts_with("0x12"));
+    let address = Text::new(folder.file_name()?.to_string_lossy());
+    is_gpu.then(|| GpuOnBus {
+        address,
+        vendor,
+        kernel_driver: sysfs::kernel_driver(folder),
+    })
+}
+
+fn barred_nodes() -> Vec<BarredNode> {
+    let groups = read_text("/etc/group").unwrap_or_default();
+    let group_name = |id: u32| {
+        let id = id.to_string();
+        let line = groups
+            .lines()
+            .find(|line| line.split(':').nth(2) == Some(&id));
+        Text::new(line.and_then(|line| line.split(':').next()).unwrap_or(&id))
+    };
+    let is_for_compute = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let is_nvidia = name.starts_with("nvidia") && !name.contains("modeset");
+        (name.starts_with("renderD") || name == "kfd" || is_nvidia) && !path.is_dir()
+    };
+    let nodes = ["/dev/dri", "/dev"]
+        .into_iter()
+        .flat_map(|folder| entries(folder.as_ref()));
+    let barred = |path: PathBuf| {
+        Some(BarredNode {
+            group: group_name(unix::group_barring(&path)?),
+            path,
+        })
+    };
+    nodes.filter(is_for_compute).filter_map(barred).collect()
+}
+
+fn nvidia_module_version(sysfs: &Path) -> Option<Text> {
+    let text = read_text(sysfs.join("module/nvidia/version"))
+        .or_else(|| read_text("/proc/driver/nvidia/version"))?;
+    text.split_whitespace()
+        .find(|word| is_dotted_number(word))
+        .map(Text::new)
+}
+
+/// NVIDIA puts the version in the name of the file that the links lead to.
+fn nvidia_version(file: &Path) -> Option<Text> {
+    let (stem, version) = file.file_name()?.to_str()?.split_once(".so.")?;
+    let is_nvidia = ["libnvidia-opencl", "libcuda"].contains(&stem);
+    // WSL's and Tegra's `libcuda.so.1.1` tell nothing.
+    (is_nvidia && is_dotted_number(version) && !version.starts_with("1.")).then(|| version.into())
+}
+
+fn is_dotted_number(word: &str) -> bool {
+    word.contains('.') && word.split('.').all(|part| part.parse::<u32>().is_ok())
+}
+
+fn user_cache_trouble() -> Option<Text> {
+    let named = ["POCL_CACHE_DIR", "XDG_CACHE_HOME"]
+        .into_iter()
+        .find_map(variable);
+    match named
+        .map(PathBuf::from)
+        .or_else(|| Some(Path::new(&variable("HOME")?).join(".cache")))
+    {
+        Some(folder) => why_unwritable(&folder),
+        None => Some("neither HOME nor XDG_CACHE_HOME is set".into()),
+    }
+}
+
+/// Tries the folder, or where it would be made, without making it.
+fn why_unwritable(folder: &Path) -> Option<Text> {
+    let existing = folder
+        .ancestors()
+        .find(|path| path.exists())
+        .unwrap_or(Path::new("."));
+    let error = try_writing_in(existing).err()?;
+    Some(format!("{} cannot be written: {error}", folder.display()).into())
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}

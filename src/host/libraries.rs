@@ -1,0 +1,55 @@
+//! Where the dynamic linker would find a library, without loading it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use super::{read_text, variable};
+
+const BUILT_IN: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
+
+/// The linker's search path, in order.
+pub struct Folders(Vec<PathBuf>);
+
+impl Folders {
+    pub fn read() -> Self {
+        let from_environment = variable("LD_LIBRARY_PATH");
+        let mut folders: Vec<_> = from_environment
+            .iter()
+            .flat_map(std::env::split_paths)
+            .collect();
+        let included = Path::new("/etc/ld.so.conf.d").read_dir().into_iter();
+        let mut files: Vec<_> = included
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
+        files.sort();
+        files.push("/etc/ld.so.conf".into());
+        for text in files.iter().filter_map(read_text) {
+            let lines = text.lines().map(str::trim);
+            folders.extend(
+                lines
+                    .filter(|line| line.starts_with('/'))
+                    .map(PathBuf::from),
+            );
+        }
+        folders.extend(BUILT_IN.map(PathBuf::from));
+        Self(folders)
+    }
+
+    /// The path that the linker would open for a name or a path.
+    pub fn find(&self, library: &OsStr) -> Option<PathBuf> {
+        if library.as_encoded_bytes().contains(&b'/') {
+            return Some(PathBuf::from(library)).filter(|path| path.exists());
+        }
+        self.0
+            .iter()
+            .map(|folder| folder.join(library))
+            .find(|path| path.exists())
+    }
+
+    /// As `find`, with every link followed.
+    pub fn locate(&self, library: &OsStr) -> Option<PathBuf> {
+        self.find(library)?.canonicalize().ok()
+    }
+}

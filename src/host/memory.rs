@@ -1,0 +1,116 @@
+//! How much host memory this process can take without pressing on anyone.
+
+use std::path::Path;
+
+use super::{read_number, read_text};
+
+/// One cgroup version's place and file names.
+struct Controller {
+    mount: &'static str,
+    limits: &'static [&'static str],
+    usage: &'static str,
+    file_cache: [&'static str; 2],
+}
+
+const V1: Controller = Controller {
+    mount: "fs/cgroup/memory",
+    limits: &["memory.limit_in_bytes"],
+    usage: "memory.usage_in_bytes",
+    file_cache: ["total_active_file", "total_inactive_file"],
+};
+const V2: Controller = Controller {
+    mount: "fs/cgroup",
+    limits: &["memory.max", "memory.high"],
+    usage: "memory.current",
+    file_cache: ["active_file", "inactive_file"],
+};
+
+/// The least of what the host and each enclosing cgroup have left.
+pub fn headroom(sysfs: &Path) -> Option<u64> {
+    let host = read_text("/proc/meminfo").and_then(|text| field(&text, "MemAvailable:"));
+    let membership = read_text("/proc/self/cgroup").unwrap_or_default();
+    // In a container `sysfs` may be the host's, which does not show this cgroup at its path.
+    let cgroups = [sysfs, Path::new("/sys")].map(|root| cgroup_headroom(root, &membership));
+    let host = host.map(|kibibytes| kibibytes.saturating_mul(1024));
+    cgroups.into_iter().chain([host]).flatten().min()
+}
+
+/// The last-level caches of all processors together. Some CPU runtimes report only one core's L2.
+pub fn processor_cache(sysfs: &Path) -> Option<u64> {
+    let mut caches = std::collections::BTreeMap::new();
+    for cpu in sysfs.join("devices/system/cpu").read_dir().ok()?.flatten() {
+        let cache = cpu.path().join("cache/index3");
+        if let Some(sharers) = read_text(cache.join("shared_cpu_list")) {
+            let size = read_text(cache.join("size"))?;
+            caches.insert(sharers, size.trim().strip_suffix('K')?.parse::<u32>().ok()?);
+        }
+    }
+    Some(
+        caches
+            .into_values()
+            .map(|kibibytes| u64::from(kibibytes) * 1024)
+            .sum(),
+    )
+}
+
+fn cgroup_headroom(sysfs: &Path, membership: &str) -> Option<u64> {
+    let of_line = |line: &str| {
+        let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
+        let controller = match controllers {
+            "" => V2,
+            _ if controllers.split(',').any(|name| name == "memory") => V1,
+            _ => return None,
+        };
+        let groups = Path::new(path.trim_start_matches('/')).ancestors();
+        let folders = groups.map(|group| sysfs.join(controller.mount).join(group));
+        folders
+            .filter_map(|folder| controller.headroom(&folder))
+            .min()
+    };
+    membership.lines().filter_map(of_line).min()
+}
+
+impl Controller {
+    fn headroom(&self, folder: &Path) -> Option<u64> {
+        let number = |file: &&str| read_number::<u64>(folder.join(file));
+        let limit = self.limits.iter().filter_map(number).min()?;
+        let stat = read_text(folder.join("memory.stat")).unwrap_or_default();
+        // The kernel gives up cached files before it kills anything.
+        let reclaimable = self.file_cache.iter().filter_map(|name| field(&stat, name));
+        let used = reclaimable.fold(number(&self.usage).unwrap_or(0), u64::saturating_sub);
+        Some(limit.saturating_sub(used))
+    }
+}
+
+fn field(text: &str, name: &str) -> Option<u64> {
+    let mut lines = text.lines().map(str::split_whitespace);
+    lines.find_map(|mut words| (words.next()? == name).then(|| words.next()?.parse().ok())?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tightest_enclosing_cgroup_counts_and_its_file_cache_does_not() {
+        let sysfs = tempfile::tempdir().unwrap();
+        let slice = sysfs.path().join("fs/cgroup/a.slice");
+        std::fs::create_dir_all(slice.join("b.service")).unwrap();
+        for (file, text) in [
+            ("memory.max", "1000\n"),
+            ("memory.current", "700\n"),
+            (
+                "memory.stat",
+                "anon 200\nactive_file 100\ninactive_file 400\n",
+            ),
+            ("b.service/memory.max", "max\n"),
+        ] {
+            std::fs::write(slice.join(file), text).unwrap();
+        }
+        assert_eq!(
+            cgroup_headroom(sysfs.path(), "0::/a.slice/b.service\n"),
+            Some(800)
+        );
+        assert_eq!(cgroup_headroom(sysfs.path(), "0::/other\n"), None);
+    }
+}

@@ -1,0 +1,56 @@
+//! What `doctor` reads from the host, apart from the drivers' answers.
+
+use std::path::PathBuf;
+
+use super::Text;
+
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub has_loader: bool,
+    pub vendors_folder: PathBuf,
+    /// Drivers' libraries that are on the host, and that no `.icd` file names.
+    pub unregistered: Vec<UnregisteredLibrary>,
+    pub gpus: Vec<GpuOnBus>,
+    pub barred_nodes: Vec<BarredNode>,
+    pub nvidia_module_version: Option<Text>,
+    pub nvidia_library_version: Option<Text>,
+    /// Those that are set, even to nothing, of the variables that hide devices.
+    pub hiding_variables: Vec<(&'static str, Text)>,
+    pub rusticl_enable: Option<Text>,
+    /// Why this user's own cache, which jobs use, cannot be written.
+    pub user_cache_trouble: Option<Text>,
+    /// Why the workers found no cache either.
+    pub worker_cache_trouble: Option<Text>,
+    pub state_directory_trouble: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub enum GpuVendor {
+    #[strum(to_string = "NVIDIA")]
+    Nvidia,
+    #[strum(to_string = "AMD")]
+    Amd,
+    Intel,
+}
+
+#[derive(Clone, Debug)]
+pub struct UnregisteredLibrary {
+    pub path: PathBuf,
+    pub icd_name: &'static str,
+    /// None for a runtime that serves any vendor, or the CPU.
+    pub vendor: Option<GpuVendor>,
+}
+
+#[derive(Clone, Debug)]
+pub struct GpuOnBus {
+    pub address: Text,
+    pub vendor: GpuVendor,
+    pub kernel_driver: Option<Text>,
+}
+
+/// A device node that this user may not open.
+#[derive(Clone, Debug)]
+pub struct BarredNode {
+    pub path: PathBuf,
+    pub group: Text,
+}

@@ -1,0 +1,185 @@
+//! The probe: finds its device, measures it, and checks everything that it computed.
+
+mod bench;
+mod pattern;
+mod plan;
+mod timing;
+mod verdict;
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use super::query::{self, Device};
+use super::session::Session;
+use crate::host::memory;
+use crate::model::{
+    FailureReason, Measurement, Operation, Position, ProbeOutcome, SkipReason, units,
+};
+use crate::properties::{self, Property};
+use crate::protocol::{Detail, ProbeTask};
+use bench::{Bench, Kernels};
+use plan::{Layout, Limits, Sizes};
+use timing::Samples;
+use verdict::{Step, during};
+
+/// Far below the two seconds after which a display watchdog resets a GPU.
+const LONGEST_LAUNCH: Duration = Duration::from_millis(100);
+/// A probe makes about 30 full launches; this leaves it most of its deadline to spare.
+const LAUNCHES_IN_A_DEADLINE: u32 = 100;
+const GROWTH: f64 = 8.0;
+/// An idle GPU needs about this long to raise its clocks.
+const GPU_WARM_UP: Duration = Duration::from_millis(100);
+/// Each operation is repeated at least so many times, and for at least so long.
+const CYCLES: (usize, Duration) = (3, Duration::from_millis(30));
+const READS: (usize, Duration) = (6, Duration::from_millis(100));
+
+pub fn probe(task: &ProbeTask, started: Instant, asked_to_stop: &AtomicBool) -> ProbeOutcome {
+    let measured = find(task).and_then(|device| measure(&device, task, started, asked_to_stop));
+    measured.map_or_else(|outcome| outcome, ProbeOutcome::Measured)
+}
+
+/// The list may have changed since it was enumerated, so no index into it is trusted.
+fn find(task: &ProbeTask) -> Step<Device> {
+    let platforms = query::platforms(Detail::Basic)
+        .map_err(|error| ProbeOutcome::Discarded(error.to_string().into()))?;
+    let mut alike: Vec<_> = platforms
+        .into_iter()
+        .flat_map(|platform| platform.devices)
+        .collect();
+    alike.retain(|device| device.report.description.likeness() == task.device.likeness());
+    let descriptions: Vec<_> = alike
+        .iter()
+        .map(|device| &device.report.description)
+        .collect();
+    let index = Position::of_each(&descriptions)
+        .iter()
+        .position(|&place| place == task.position);
+    let changed = || ProbeOutcome::Discarded("the driver's list of devices has changed".into());
+    let device = alike.swap_remove(index.ok_or_else(changed)?);
+    properties::unfit_for_a_probe(&device.report.properties).map_or(Ok(device), Err)
+}
+
+fn measure(
+    device: &Device,
+    task: &ProbeTask,
+    started: Instant,
+    asked_to_stop: &AtomicBool,
+) -> Step<Measurement> {
+    let is_cpu = device.report.description.is_cpu();
+    let layout = if is_cpu { Layout::CPU } else { Layout::GPU };
+    plan(device, task, layout)?;
+
+    let opened = Instant::now();
+    let session = Session::open(device).map_err(during(FailureReason::Context))?;
+    let building = Instant::now();
+    let kernels = Kernels::build(&session, layout)?;
+    let build = building.elapsed();
+
+    let item_sizes = query::ask(device.id, [&properties::MAX_WORK_ITEM_SIZES]);
+    let layout = layout.within(kernels.largest_groups(&session)).within([
+        properties::MAX_WORK_GROUP_SIZE.number(&device.report.properties),
+        properties::MAX_WORK_ITEM_SIZES.number(&item_sizes),
+    ]);
+    // Planned again: the compiler has since taken its share of the host's memory.
+    let sizes = plan(device, task, layout)?;
+    let mut bench = Bench::new(&session, &kernels, layout, sizes, asked_to_stop)?;
+    let launch_latency = bench.launch_latency()?;
+    let time_left = task.timeout.saturating_sub(started.elapsed());
+    grow(
+        &mut bench,
+        LONGEST_LAUNCH.min(time_left / LAUNCHES_IN_A_DEADLINE),
+        launch_latency,
+    )?;
+    let warming = Instant::now();
+    while !is_cpu && warming.elapsed() < GPU_WARM_UP {
+        bench.cycle()?;
+    }
+    let samples = run_operations(&mut bench)?;
+    Ok(Measurement {
+        bytes_per_second: (samples.iter())
+            .map(|(operation, samples)| (*operation, samples.bytes_per_second(launch_latency)))
+            .collect(),
+        buffer_bytes: 2 * bench.bytes() as u64,
+        build,
+        launch_latency,
+        duration: opened.elapsed(),
+    })
+}
+
+fn plan(device: &Device, task: &ProbeTask, layout: Layout) -> Step<Sizes> {
+    let (answers, sysfs) = (&device.report.properties, Path::new(&task.sysfs));
+    let size = |row: Property| row.number(answers).filter(|&bytes| bytes > 0);
+    let is_cpu = device.report.description.is_cpu();
+    let unified = query::ask(device.id, [&properties::HOST_UNIFIED_MEMORY]);
+    let shares_memory = is_cpu || properties::HOST_UNIFIED_MEMORY.flag(&unified) != Some(false);
+    let cache = || size(properties::CACHE_SIZE).max(memory::processor_cache(sysfs));
+    let limits = Limits {
+        flag: task.max_memory_bytes,
+        device_memory: size(properties::GLOBAL_MEM_SIZE),
+        largest_allocation: size(properties::MAX_ALLOCATION),
+        host_headroom: shares_memory.then(|| memory::headroom(sysfs)).flatten(),
+        processor_cache: is_cpu.then(cache).flatten(),
+    };
+    let full = |free| {
+        ProbeOutcome::skipped(
+            SkipReason::Busy,
+            format!("only {} is free for a probe", units::bytes(free)),
+        )
+    };
+    let free = properties::FREE_MEMORY_AMD
+        .number(answers)
+        .map(|kibibytes| kibibytes.saturating_mul(1024));
+    match free {
+        // AMD's CPU runtime answers 0 here.
+        Some(free) if !is_cpu && free / 2 < limits.budget() => Err(full(free)),
+        _ => Sizes::plan(&limits, layout).ok_or_else(|| full(limits.budget())),
+    }
+}
+
+/// Works up from one work group to the whole buffer, or to as much as the device gets
+/// through in `longest`. This is also the warm-up: it compiles, and touches every page.
+fn grow(bench: &mut Bench, longest: Duration, launch_latency: Duration) -> Step<()> {
+    let room_to_grow = |bench: &mut Bench| {
+        let at_work = bench.cycle()?.slowest().saturating_sub(launch_latency);
+        Ok(longest.as_secs_f64() / at_work.as_secs_f64().max(1e-9))
+    };
+    loop {
+        let mut factor = room_to_grow(bench)?;
+        if bench.is_whole() {
+            return Ok(());
+        }
+        if factor < GROWTH {
+            // A first launch pays for page faults and compiling: only a second says "slow".
+            factor = factor.max(room_to_grow(bench)?);
+        }
+        if factor < 1.5 || !bench.grow_by(factor.min(GROWTH)) {
+            return Ok(());
+        }
+    }
+}
+
+fn run_operations(bench: &mut Bench) -> Step<[(Operation, Samples); 5]> {
+    let [mut read, mut write, mut copy] = <[Samples; 3]>::default();
+    let wants_more = |samples: &Samples, began: Instant, (count, time): (usize, Duration)| {
+        samples.count() < count || began.elapsed() < time
+    };
+    let began = Instant::now();
+    while wants_more(&write, began, CYCLES) {
+        let cycle = bench.cycle()?;
+        write.push(bench.bytes(), cycle.write);
+        copy.push(2 * bench.bytes(), cycle.copy);
+    }
+    let began = Instant::now();
+    while wants_more(&read, began, READS) {
+        let timing = bench.read_next()?;
+        read.push(bench.bytes(), timing);
+    }
+    Ok([
+        (Operation::Read, read),
+        (Operation::Write, write),
+        (Operation::Copy, copy),
+        (Operation::DeviceToHost, bench.download()?),
+        (Operation::HostToDevice, bench.upload()?),
+    ])
+}

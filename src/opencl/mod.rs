@@ -1,0 +1,49 @@
+//! Every call into a driver. Runs in workers only.
+
+mod bandwidth;
+mod loader;
+mod query;
+mod session;
+
+use std::ffi::OsStr;
+
+use opencl3::error_codes::error_text;
+use opencl3::types::cl_int;
+
+pub use bandwidth::probe;
+
+use crate::model::{DriverFailure, DriverFault, Enumeration, PlatformReport};
+use crate::protocol::Detail;
+
+/// Lists the one driver that the loader was pointed at. Creates no context.
+pub fn enumerate(library: Option<&OsStr>, detail: Detail) -> Enumeration {
+    loader::open()?;
+    let error = |error: CallError| DriverFailure::new(DriverFault::Error, error.to_string());
+    let platforms = query::platforms(detail).map_err(error)?;
+    if platforms.is_empty()
+        && let Some(library) = library
+    {
+        loader::check_driver(library)?;
+    }
+    let report = |platform: query::Platform| PlatformReport {
+        properties: platform.properties,
+        devices: platform
+            .devices
+            .into_iter()
+            .map(|device| device.report)
+            .collect(),
+    };
+    Ok(platforms.into_iter().map(report).collect())
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("{call} failed with {} ({status})", error_text(*status))]
+struct CallError {
+    call: &'static str,
+    status: cl_int,
+}
+
+/// For `map_err`: names the call that gave a status.
+fn in_call(call: &'static str) -> impl Fn(cl_int) -> CallError {
+    move |status| CallError { call, status }
+}

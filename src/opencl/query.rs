@@ -1,0 +1,121 @@
+//! Platforms, devices and their raw properties.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CUSTOM};
+use opencl3::error_codes::{
+    CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE,
+};
+use opencl3::platform::platform::get_platform_ids;
+use opencl3::types::{cl_device_id, cl_device_type, cl_int, cl_platform_id};
+
+use super::{CallError, in_call};
+use crate::model::{DeviceReport, Properties};
+use crate::properties::{self, Property};
+use crate::protocol::Detail;
+
+const LONGEST_ANSWER: usize = 1 << 16;
+const MOST_DEVICES: u32 = 4096;
+
+pub struct Platform {
+    pub properties: Properties,
+    pub devices: Vec<Device>,
+}
+
+pub struct Device {
+    pub id: cl_device_id,
+    pub platform: cl_platform_id,
+    pub report: DeviceReport,
+}
+
+pub fn platforms(detail: Detail) -> Result<Vec<Platform>, CallError> {
+    let ids = match get_platform_ids() {
+        Err(CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
+        listed => listed.map_err(in_call("clGetPlatformIDs"))?,
+    };
+    ids.into_iter().map(|id| platform(id, detail)).collect()
+}
+
+fn platform(platform: cl_platform_id, detail: Detail) -> Result<Platform, CallError> {
+    let answers = properties::collect(properties::PLATFORM, |code| {
+        bounded(|size, out, needed| {
+            (cl3::load_library().as_ref().ok()?)
+                .clGetPlatformInfo(platform, code, size, out, needed)
+        })
+    });
+    let mut ids = device_ids(platform, CL_DEVICE_TYPE_ALL).map_err(in_call("clGetDeviceIDs"))?;
+    // "All" leaves out custom devices, a type that drivers before 1.2 refuse or ignore.
+    for custom in device_ids(platform, CL_DEVICE_TYPE_CUSTOM).unwrap_or_default() {
+        if !ids.contains(&custom) {
+            ids.push(custom);
+        }
+    }
+    let device = |id| {
+        let properties = match detail {
+            Detail::Basic => ask(id, properties::basic()),
+            Detail::Everything => ask(id, properties::DEVICE),
+        };
+        let description = properties::describe(&answers, &properties);
+        Device {
+            id,
+            platform,
+            report: DeviceReport {
+                description,
+                properties,
+            },
+        }
+    };
+    let devices = ids.into_iter().map(device).collect();
+    Ok(Platform {
+        properties: answers,
+        devices,
+    })
+}
+
+pub fn ask<'a>(device: cl_device_id, rows: impl IntoIterator<Item = &'a Property>) -> Properties {
+    properties::collect(rows, |code| {
+        bounded(|size, out, needed| {
+            (cl3::load_library().as_ref().ok()?).clGetDeviceInfo(device, code, size, out, needed)
+        })
+    })
+}
+
+/// Asks for an answer's length and then for the answer. The crate's own helpers allocate
+/// whatever length a driver claims, and return memory that it left unwritten.
+fn bounded(call: impl Fn(usize, *mut c_void, *mut usize) -> Option<cl_int>) -> Option<Vec<u8>> {
+    let mut size = 0;
+    if call(0, null_mut(), &raw mut size)? != CL_SUCCESS || !(1..=LONGEST_ANSWER).contains(&size) {
+        return None;
+    }
+    // Some drivers write a NUL past the length that they gave.
+    let mut answer = vec![0_u8; size + 8];
+    let status = call(size, answer.as_mut_ptr().cast(), null_mut())?;
+    answer.truncate(size);
+    (status == CL_SUCCESS).then_some(answer)
+}
+
+/// Like `bounded`, this trusts neither the count nor that every place gets filled.
+fn device_ids(
+    platform: cl_platform_id,
+    wanted: cl_device_type,
+) -> Result<Vec<cl_device_id>, cl_int> {
+    let list = |room, out, count| {
+        let loader = cl3::load_library().as_ref().ok();
+        let status =
+            loader.and_then(|loader| loader.clGetDeviceIDs(platform, wanted, room, out, count));
+        status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE)
+    };
+    let mut count = 0;
+    let mut status = list(0, null_mut(), &raw mut count);
+    let room = count.min(MOST_DEVICES);
+    let mut ids = vec![null_mut(); room as usize];
+    if status == CL_SUCCESS && room > 0 {
+        status = list(room, ids.as_mut_ptr(), null_mut());
+    }
+    ids.retain(|id: &cl_device_id| !id.is_null());
+    match status {
+        CL_SUCCESS | CL_DEVICE_NOT_FOUND => Ok(ids),
+        refused => Err(refused),
+    }
+}

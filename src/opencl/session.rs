@@ -1,0 +1,297 @@
+//! A context, a queue and what lives in them, with OpenCL 1.0 calls only. opencl3's own
+//! wrappers panic when a release fails, so these hold its raw handles.
+
+use std::ffi::{CStr, c_void};
+use std::ptr::{null, null_mut};
+use std::time::{Duration, Instant};
+
+use opencl3::context::context::{CL_CONTEXT_PLATFORM, create_context, release_context};
+use opencl3::error_codes::CL_INVALID_VALUE;
+use opencl3::types::{CL_BLOCKING, cl_device_id, cl_event, cl_int, cl_mem_flags};
+use opencl3::{command_queue as queue, event, kernel, memory, program};
+
+use super::query::Device;
+use super::{CallError, in_call};
+use crate::model::Text;
+use crate::properties::Width;
+
+type Outcome<T> = Result<T, CallError>;
+
+/// A driver's object, released when dropped.
+struct Owned {
+    raw: *mut c_void,
+    release: unsafe fn(*mut c_void) -> Result<(), cl_int>,
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: `raw` came from the call that `release` undoes, and is released only here.
+        // A failure changes no result, and the process is about to end.
+        let _ = unsafe { (self.release)(self.raw) };
+    }
+}
+
+pub struct Program(Owned);
+pub struct Kernel(Owned);
+pub struct Buffer(Owned);
+
+pub enum Argument<'a> {
+    Buffer(&'a Buffer),
+    Word(u32),
+}
+
+/// How long one command took.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub wall: Duration,
+    /// By the device's timer, which may be absent or wrong.
+    pub device: Option<Duration>,
+}
+
+pub struct Session {
+    device: cl_device_id,
+    // Fields drop in order: the queue before its context.
+    queue: Owned,
+    context: Owned,
+}
+
+impl Session {
+    pub fn open(device: &Device) -> Outcome<Self> {
+        let properties = [CL_CONTEXT_PLATFORM, device.platform as isize, 0];
+        let raw = create_context(&[device.id], properties.as_ptr(), None, null_mut())
+            .map_err(in_call("clCreateContext"))?;
+        let context = Owned {
+            raw,
+            release: release_context,
+        };
+        // SAFETY: the context was made for this device. The form with a property list
+        // would crash a driver older than 2.0.
+        let create = |flags| unsafe { queue::create_command_queue(context.raw, device.id, flags) };
+        let raw = (create(queue::CL_QUEUE_PROFILING_ENABLE).or_else(|_| create(0)))
+            .map_err(in_call("clCreateCommandQueue"))?;
+        let queue = Owned {
+            raw,
+            release: queue::release_command_queue,
+        };
+        Ok(Self {
+            device: device.id,
+            queue,
+            context,
+        })
+    }
+
+    pub fn program(&self, source: &str) -> Outcome<Program> {
+        let raw = program::create_program_with_source(self.context.raw, &[source])
+            .map_err(in_call("clCreateProgramWithSource"))?;
+        Ok(Program(Owned {
+            raw,
+            release: program::release_program,
+        }))
+    }
+
+    pub fn build(&self, program: &Program) -> Outcome<()> {
+        program::build_program(program.0.raw, &[self.device], c"", None, null_mut())
+            .map_err(in_call("clBuildProgram"))
+    }
+
+    pub fn build_log(&self, program: &Program) -> Text {
+        let log = program::get_program_build_data(
+            program.0.raw,
+            self.device,
+            program::CL_PROGRAM_BUILD_LOG,
+        );
+        Text::from_c_bytes(&log.unwrap_or_default())
+    }
+
+    pub fn kernel(&self, program: &Program, name: &CStr) -> Outcome<Kernel> {
+        let raw = kernel::create_kernel(program.0.raw, name).map_err(in_call("clCreateKernel"))?;
+        Ok(Kernel(Owned {
+            raw,
+            release: kernel::release_kernel,
+        }))
+    }
+
+    pub fn largest_group(&self, of: &Kernel) -> Option<u64> {
+        let code = kernel::CL_KERNEL_WORK_GROUP_SIZE;
+        Width::Size.one(&kernel::get_kernel_work_group_data(of.0.raw, self.device, code).ok()?)
+    }
+
+    pub fn buffer(&self, bytes: usize) -> Outcome<Buffer> {
+        self.allocate(memory::CL_MEM_READ_WRITE, bytes)
+    }
+
+    fn allocate(&self, flags: cl_mem_flags, bytes: usize) -> Outcome<Buffer> {
+        // SAFETY: no host pointer is given.
+        let raw = unsafe { memory::create_buffer(self.context.raw, flags, bytes, null_mut()) }
+            .map_err(in_call("clCreateBuffer"))?;
+        Ok(Buffer(Owned {
+            raw,
+            release: memory::release_mem_object,
+        }))
+    }
+
+    /// Host memory that the device reaches at the link's full speed.
+    pub fn pinned(&self, words: usize) -> Outcome<Pinned<'_>> {
+        let buffer = self.allocate(
+            memory::CL_MEM_READ_WRITE | memory::CL_MEM_ALLOC_HOST_PTR,
+            words * 4,
+        )?;
+        let mut start = null_mut();
+        let flags = memory::CL_MAP_READ | memory::CL_MAP_WRITE;
+        // SAFETY: the range is the whole buffer.
+        self.run("clEnqueueMapBuffer", || unsafe {
+            queue::enqueue_map_buffer(
+                self.queue.raw,
+                buffer.0.raw,
+                CL_BLOCKING,
+                flags,
+                0,
+                words * 4,
+                &mut start,
+                0,
+                null(),
+            )
+        })?;
+        let start = start.cast::<u32>();
+        if start.is_null() || !start.is_aligned() {
+            return Err(in_call("clEnqueueMapBuffer")(CL_INVALID_VALUE));
+        }
+        Ok(Pinned {
+            session: self,
+            buffer,
+            start,
+            words,
+        })
+    }
+
+    /// Runs a kernel to its end.
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        arguments: &[Argument],
+        items: usize,
+        group: usize,
+    ) -> Outcome<Timing> {
+        for (index, argument) in (0..).zip(arguments) {
+            let (size, value) = match argument {
+                Argument::Buffer(buffer) => {
+                    (size_of::<*mut c_void>(), (&raw const buffer.0.raw).cast())
+                }
+                Argument::Word(word) => (size_of::<u32>(), std::ptr::from_ref(word).cast()),
+            };
+            // SAFETY: `value` points at `size` bytes, which the driver copies.
+            unsafe { kernel::set_kernel_arg(kernel.0.raw, index, size, value) }
+                .map_err(in_call("clSetKernelArg"))?;
+        }
+        // SAFETY: one dimension, with one size behind each pointer.
+        self.run("clEnqueueNDRangeKernel", || unsafe {
+            queue::enqueue_nd_range_kernel(
+                self.queue.raw,
+                kernel.0.raw,
+                1,
+                null(),
+                &items,
+                &group,
+                0,
+                null(),
+            )
+        })
+    }
+
+    pub fn download(&self, from: &Buffer, first_word: usize, into: &mut [u32]) -> Outcome<Timing> {
+        let (offset, bytes) = (first_word * 4, size_of_val(into));
+        // SAFETY: the call blocks, so `into` outlives the driver's use of it.
+        self.run("clEnqueueReadBuffer", || unsafe {
+            queue::enqueue_read_buffer(
+                self.queue.raw,
+                from.0.raw,
+                CL_BLOCKING,
+                offset,
+                bytes,
+                into.as_mut_ptr().cast(),
+                0,
+                null(),
+            )
+        })
+    }
+
+    pub fn upload(&self, to: &Buffer, first_word: usize, words: &[u32]) -> Outcome<Timing> {
+        let (offset, bytes) = (first_word * 4, size_of_val(words));
+        // SAFETY: the call blocks, so `words` outlives the driver's use of it.
+        self.run("clEnqueueWriteBuffer", || unsafe {
+            queue::enqueue_write_buffer(
+                self.queue.raw,
+                to.0.raw,
+                CL_BLOCKING,
+                offset,
+                bytes,
+                words.as_ptr().cast(),
+                0,
+                null(),
+            )
+        })
+    }
+
+    /// Enqueues one command and waits for it.
+    fn run(
+        &self,
+        call: &'static str,
+        enqueue: impl FnOnce() -> Result<cl_event, cl_int>,
+    ) -> Outcome<Timing> {
+        let began = Instant::now();
+        let raw = enqueue().map_err(in_call(call))?;
+        let done = Owned {
+            raw,
+            release: event::release_event,
+        };
+        let finished = queue::finish(self.queue.raw);
+        let wall = began.elapsed();
+        // A command that was accepted can still fail, for one when memory is claimed at first use.
+        let status = event::get_event_data(done.raw, event::CL_EVENT_COMMAND_EXECUTION_STATUS);
+        if let Some(status @ ..0) = status
+            .ok()
+            .and_then(|bytes| Some(cl_int::from_ne_bytes(bytes.try_into().ok()?)))
+        {
+            return Err(in_call(call)(status));
+        }
+        finished.map_err(in_call("clFinish"))?;
+        let stamp = |code| Width::U64.one(&event::get_event_profiling_data(done.raw, code).ok()?);
+        let device = || {
+            stamp(event::CL_PROFILING_COMMAND_END)?
+                .checked_sub(stamp(event::CL_PROFILING_COMMAND_START)?)
+        };
+        Ok(Timing {
+            wall,
+            device: device().map(Duration::from_nanos),
+        })
+    }
+}
+
+pub struct Pinned<'a> {
+    session: &'a Session,
+    buffer: Buffer,
+    start: *mut u32,
+    words: usize,
+}
+
+impl AsMut<[u32]> for Pinned<'_> {
+    fn as_mut(&mut self) -> &mut [u32] {
+        // SAFETY: `start` is aligned and mapped for `words` words until this value drops.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.words) }
+    }
+}
+
+impl Drop for Pinned<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `start` is this buffer's mapping, and no slice of it outlives this value.
+        let _ = self.session.run("clEnqueueUnmapMemObject", || unsafe {
+            queue::enqueue_unmap_mem_object(
+                self.session.queue.raw,
+                self.buffer.0.raw,
+                self.start.cast(),
+                0,
+                null(),
+            )
+        });
+    }
+}

@@ -1,0 +1,25 @@
+//! The variables that a worker gets on top of this process's own.
+
+use std::ffi::OsString;
+
+use crate::host::{cache::Cache, variable};
+
+pub fn for_worker(
+    library: Option<&OsString>,
+    cache: Option<&Cache>,
+) -> Vec<(&'static str, OsString)> {
+    // Sorting would make ocl-icd query every device before it is asked to.
+    let mut variables = vec![("OCL_ICD_PLATFORM_SORT", "none".into())];
+    if let Some(library) = library {
+        // With both set, ocl-icd and the Khronos and CUDA loaders all load this one driver.
+        variables.push(("OCL_ICD_VENDORS", library.clone()));
+        variables.push(("OCL_ICD_FILENAMES", library.clone()));
+    }
+    let folders = cache.into_iter().flat_map(Cache::variables);
+    variables.extend(folders.map(|(name, folder)| (name, folder.into())));
+    if variable("PATH").is_none() {
+        // PoCL runs the system's linker.
+        variables.push(("PATH", "/usr/local/bin:/usr/bin:/bin".into()));
+    }
+    variables
+}

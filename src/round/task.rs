@@ -1,0 +1,243 @@
+//! One enumeration or one probe, from taking its locks to reaping its worker.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use humantime::format_duration;
+use serde::de::DeserializeOwned;
+use tokio::sync::{mpsc, watch};
+
+use super::{Job, Progress, RoundSettings, environment};
+use crate::host::cache::Cache;
+use crate::model::{
+    Attempt, Device, Driver, DriverFailure, DriverFault, Enumeration, Event, FailureReason,
+    PauseScope, ProbeOutcome, SkipReason, Source, Text, Timestamp,
+};
+use crate::protocol::{HostLoad, ProbeTask, Request, Task};
+use crate::store::{Lock, LockName, holds};
+use crate::supervisor::{Ending, Fate, Worker};
+use crate::{properties, unix};
+
+/// Less than this between the clock that counts suspends and the one that does not is noise.
+const SHORTEST_SUSPEND: Duration = Duration::from_millis(500);
+
+pub struct Round {
+    pub job: Job,
+    pub driver: Driver,
+    pub settings: Arc<RoundSettings>,
+    pub progress: mpsc::UnboundedSender<Progress>,
+    pub stop: watch::Receiver<bool>,
+}
+
+/// Why a round has nothing to say about its driver.
+enum Void {
+    Paused,
+    Spoilt(Text),
+}
+
+/// What a round holds until its worker is gone.
+#[derive(Default)]
+struct Held {
+    worker: Option<Worker>,
+    cache: Option<Cache>,
+    /// Tell `pause` that a worker is at a driver or on a device.
+    presence: Vec<Lock>,
+    turn: Option<Lock>,
+}
+
+impl Round {
+    pub async fn enumerate(self) {
+        let mut held = Held::default();
+        let began = Instant::now();
+        let driver = self.driver.name.clone();
+        match self.unless_stopped(self.ask_for_devices(&mut held)).await {
+            Some(Ok(result)) => {
+                let attempt = Attempt {
+                    ended: Timestamp::now(),
+                    duration: began.elapsed(),
+                };
+                self.send(Progress::Event(Event::Enumerated {
+                    driver,
+                    attempt,
+                    result,
+                }));
+            }
+            Some(Err(Void::Spoilt(cause))) => self.send(Progress::NotAsked { driver, cause }),
+            Some(Err(Void::Paused)) | None => {}
+        }
+        self.finish(held).await;
+    }
+
+    pub async fn probe(self, device: Device, host_load: HostLoad) {
+        let mut held = Held::default();
+        let asked = self.ask_for_probe(&mut held, &device, host_load);
+        if let Some(result) = self.unless_stopped(asked).await {
+            let outcome = result.unwrap_or_else(|void| match void {
+                Void::Paused => ProbeOutcome::skipped(SkipReason::Paused, "a pause is in force"),
+                Void::Spoilt(cause) => ProbeOutcome::Discarded(cause),
+            });
+            let (device, at) = (device.live.handle, Timestamp::now());
+            self.send(Progress::Event(Event::Probed {
+                device,
+                at,
+                outcome,
+            }));
+        }
+        self.finish(held).await;
+    }
+
+    async fn ask_for_devices(&self, held: &mut Held) -> Result<Enumeration, Void> {
+        let failed = |reason, detail| Err(DriverFailure { reason, detail });
+        let icd_file = match &self.driver.source {
+            Source::BadIcdFile(cause) => return Ok(failed(DriverFault::IcdFile, cause.clone())),
+            Source::Library { icd_file, .. } => icd_file.as_ref(),
+            Source::Loader => None,
+        };
+        self.enter(held, &[LockName::Drivers], PauseScope::All)
+            .await?;
+        let deadline = self.settings.enumerate_timeout;
+        let ending = self
+            .ask(held, Task::Enumerate(self.settings.detail), deadline)
+            .await?;
+        Ok(match (ending, icd_file) {
+            (
+                Ending::Replied(Err(DriverFailure {
+                    reason: DriverFault::Load,
+                    detail,
+                })),
+                Some(file),
+            ) => failed(
+                DriverFault::Load,
+                format!("{}: {detail}", file.display()).into(),
+            ),
+            (Ending::Replied(result), _) => result,
+            (Ending::TimedOut, _) => failed(DriverFault::Timeout, no_answer(deadline)),
+            (Ending::Crashed(cause), _) => failed(DriverFault::Crash, cause),
+        })
+    }
+
+    async fn ask_for_probe(
+        &self,
+        held: &mut Held,
+        device: &Device,
+        host_load: HostLoad,
+    ) -> Result<ProbeOutcome, Void> {
+        let reading = device.live.reading.as_ref();
+        let reading = reading.ok_or_else(|| Void::Spoilt("its driver does not list it".into()))?;
+        if let Some(skip) = properties::unfit_for_a_probe(&reading.properties) {
+            return Ok(skip);
+        }
+        let directory = &self.settings.directory;
+        if matches!(directory.try_lock(LockName::ProbeTurn), Ok(None)) {
+            self.send(Progress::Waiting);
+        }
+        held.turn = directory.lock(LockName::ProbeTurn).await;
+        self.enter(
+            held,
+            &[LockName::Drivers, LockName::Devices],
+            PauseScope::Probe,
+        )
+        .await?;
+        let deadline = self.settings.probe_timeout;
+        let task = Task::Probe(Box::new(ProbeTask {
+            device: device.description.clone(),
+            position: reading.position,
+            max_memory_bytes: self.settings.max_memory_bytes,
+            timeout: deadline,
+            sysfs: self.settings.sysfs.clone().into(),
+            host_load,
+        }));
+        Ok(match self.ask(held, task, deadline).await? {
+            Ending::Replied(outcome) => outcome,
+            Ending::TimedOut => ProbeOutcome::failed(FailureReason::Timeout, no_answer(deadline)),
+            Ending::Crashed(cause) => ProbeOutcome::failed(FailureReason::Crash, cause),
+        })
+    }
+
+    /// Locks first and looks for holds second, while `pause` does the reverse: so either this
+    /// round sees the hold, or `pause` waits for this round.
+    async fn enter(
+        &self,
+        held: &mut Held,
+        locks: &[LockName],
+        stopped_by: PauseScope,
+    ) -> Result<(), Void> {
+        let directory = &self.settings.directory;
+        for &name in locks {
+            held.presence.extend(directory.share(name).await);
+        }
+        match holds::scope(directory) {
+            Ok(scope) if scope >= Some(stopped_by) => Err(Void::Paused),
+            Ok(_) => Ok(()),
+            Err(error) => Err(Void::Spoilt(
+                format!("cannot look for pauses: {error}").into(),
+            )),
+        }
+    }
+
+    async fn ask<Reply: DeserializeOwned>(
+        &self,
+        held: &mut Held,
+        task: Task,
+        deadline: Duration,
+    ) -> Result<Ending<Reply>, Void> {
+        let library = match &self.driver.source {
+            Source::Library { library, .. } => Some(library.clone()),
+            Source::BadIcdFile(cause) => return Err(Void::Spoilt(cause.clone())),
+            Source::Loader => None,
+        };
+        held.cache = Cache::find(self.settings.directory.path()).ok();
+        let variables = environment::for_worker(library.as_ref(), held.cache.as_ref());
+        let request = Request {
+            parent: std::process::id(),
+            library,
+            task,
+        };
+        let asleep = unix::time_asleep();
+        let worker = (Worker::start(&request, variables).await)
+            .map_err(|error| Void::Spoilt(format!("cannot start a worker: {error}").into()))?;
+        let ending = held.worker.insert(worker).ending(deadline).await;
+        if unix::time_asleep().saturating_sub(asleep) > SHORTEST_SUSPEND {
+            return Err(Void::Spoilt("the host was suspended meanwhile".into()));
+        }
+        Ok(ending)
+    }
+
+    async fn finish(self, mut held: Held) {
+        let name = || self.driver.name.clone();
+        let mut stuck = None;
+        if let Some(mut worker) = held.worker.take()
+            && worker.end().await == Fate::Stuck
+        {
+            self.send(Progress::Event(Event::WorkerStuck(name())));
+            stuck = Some(worker);
+        }
+        held.cache.iter().for_each(Cache::sweep);
+        // A stuck worker gives up its turn, or no other driver's device would be probed again.
+        held.turn = None;
+        self.send(Progress::Ended(self.job.clone()));
+        if let Some(mut worker) = stuck
+            && self.unless_stopped(worker.gone()).await.is_some()
+        {
+            self.send(Progress::Event(Event::StuckWorkerEnded(name())));
+        }
+    }
+
+    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let mut stop = self.stop.clone();
+        tokio::select! {
+            biased;
+            _ = stop.wait_for(|&stop| stop) => None,
+            done = work => Some(done),
+        }
+    }
+
+    fn send(&self, progress: Progress) {
+        // Nobody listens once the program is on its way out.
+        let _ = self.progress.send(progress);
+    }
+}
+
+fn no_answer(deadline: Duration) -> Text {
+    format!("no answer within {}", format_duration(deadline)).into()
+}

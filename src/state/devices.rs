@@ -1,0 +1,207 @@
+//! The known devices, and what an answer, a loss or a probe does to them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{identity, naming};
+use crate::model::{
+    Description, Device, DeviceReport, Handle, LastProbe, Live, Position, Presence, ProbeHistory,
+    ProbeOutcome, Reading, Text, Timestamp,
+};
+use crate::properties::AVAILABLE;
+
+/// In the order in which they were first seen.
+#[derive(Clone, Default)]
+pub struct Devices {
+    pub all: Vec<Device>,
+    handles_given: u64,
+    /// First seen while some driver has yet to give its first answer.
+    pub newcomers: BTreeSet<Handle>,
+}
+
+impl Devices {
+    pub fn restore(&mut self, stored: Vec<Device>) {
+        self.all.clear();
+        for device in stored {
+            self.add(device);
+        }
+    }
+
+    fn add(&mut self, mut device: Device) -> usize {
+        self.handles_given += 1;
+        device.live.handle = Handle(self.handles_given);
+        self.all.push(device);
+        self.all.len() - 1
+    }
+
+    /// Takes in all that one driver lists, and gives each report's handle.
+    pub fn reconcile(
+        &mut self,
+        driver: &Text,
+        is_installed: impl Fn(&Text) -> bool,
+        reports: Vec<DeviceReport>,
+        at: Timestamp,
+    ) -> Vec<Handle> {
+        let descriptions: Vec<_> = reports.iter().map(|report| &report.description).collect();
+        let pairs = identity::pair(&self.all, driver, is_installed, &descriptions);
+        let positions = Position::of_each(&descriptions);
+        let listed: BTreeSet<_> = pairs.iter().flatten().collect();
+        for (index, device) in self.all.iter_mut().enumerate() {
+            if device.driver == *driver && !listed.contains(&index) {
+                lose(device);
+            }
+        }
+        let mut handles = vec![Handle::default(); reports.len()];
+        let mut reports: Vec<_> = reports.into_iter().enumerate().collect();
+        // New devices are numbered in this order, which the driver's own must not sway.
+        reports.sort_by_key(|(_, DeviceReport { description, .. })| {
+            (
+                description.pci_address,
+                description.uuid,
+                description.memory_bytes,
+            )
+        });
+        for (place, report) in reports {
+            let index = pairs[place].unwrap_or_else(|| self.add_new(&report.description));
+            update(&mut self.all[index], driver, report, positions[place], at);
+            handles[place] = self.all[index].live.handle;
+        }
+        naming::name_all(&mut self.all, |device| {
+            !self.newcomers.contains(&device.live.handle)
+        });
+        handles
+    }
+
+    fn add_new(&mut self, description: &Description) -> usize {
+        let index = self.add(Device {
+            id: Text::default(),
+            driver: Text::default(),
+            description: description.clone(),
+            presence: Presence::Listed,
+            last_seen: Timestamp::default(),
+            probes: ProbeHistory::default(),
+            live: Live::default(),
+        });
+        self.newcomers.insert(self.all[index].live.handle);
+        index
+    }
+
+    pub fn lose_all_of(&mut self, driver: &Text) {
+        self.all
+            .iter_mut()
+            .filter(|device| device.driver == *driver)
+            .for_each(lose);
+    }
+
+    /// Marks the devices of uninstalled drivers as missing, unless the same platform now lists
+    /// them under another driver: an upgrade may install the new one before it removes the old.
+    pub fn settle_orphans(
+        &mut self,
+        is_installed: impl Fn(&Text) -> bool,
+        just_removed: &BTreeSet<Text>,
+    ) {
+        let (mut heirs, mut succeeded) = (BTreeSet::new(), BTreeSet::new());
+        for index in 0..self.all.len() {
+            let orphan = &self.all[index];
+            if is_installed(&orphan.driver) {
+                continue;
+            }
+            // By model alone only once, or each round would clear one more that is truly lost.
+            let by_model = just_removed.contains(&orphan.driver);
+            let is_heir = |at: &usize| {
+                let heir = &self.all[*at];
+                let (old, new) = (&orphan.description, &heir.description);
+                let same_card = match (old.pci_address, old.uuid) {
+                    (Some(_), _) => old.pci_address == new.pci_address,
+                    (None, Some(_)) => old.uuid == new.uuid,
+                    (None, None) => by_model && old.model == new.model,
+                };
+                same_card
+                    && old.platform == new.platform
+                    && heir.is_present()
+                    && is_installed(&heir.driver)
+                    && !heirs.contains(at)
+            };
+            let Some(heir) = (0..self.all.len()).find(is_heir) else {
+                lose(&mut self.all[index]);
+                continue;
+            };
+            heirs.insert(heir);
+            succeeded.insert(self.all[index].live.handle);
+            if index < heir {
+                self.all[heir].id = self.all[index].id.clone();
+            }
+        }
+        self.all
+            .retain(|device| !succeeded.contains(&device.live.handle));
+    }
+
+    pub fn record_probe(&mut self, handle: Handle, at: Timestamp, outcome: ProbeOutcome) {
+        // A device that left during its probe is missing, and not failing as well.
+        let is_meant = |device: &&mut Device| device.live.handle == handle && device.is_present();
+        let Some(Device { probes, live, .. }) = self.all.iter_mut().find(is_meant) else {
+            return;
+        };
+        match outcome {
+            ProbeOutcome::Discarded(_) => return,
+            ProbeOutcome::Skipped { reason, .. } => {
+                live.skips.add(reason);
+                live.skipped = Some(reason);
+                return;
+            }
+            ProbeOutcome::Measured(measurement) => {
+                live.measurement = Some(measurement);
+                *probes = ProbeHistory {
+                    last: Some(LastProbe::Succeeded),
+                    last_success: Some(at),
+                    ..ProbeHistory::default()
+                };
+            }
+            ProbeOutcome::Failed(failure) => {
+                live.measurement = None;
+                live.failures.add(failure.reason);
+                probes.consecutive_failures.add(failure.reason);
+                probes.last = Some(LastProbe::Failed { at, failure });
+            }
+        }
+        live.runs += 1;
+        live.skipped = None;
+    }
+}
+
+fn update(
+    device: &mut Device,
+    driver: &Text,
+    report: DeviceReport,
+    position: Position,
+    at: Timestamp,
+) {
+    let (old, new) = (&device.description, &report.description);
+    if new.pci_address.is_some() && new.pci_address != old.pci_address {
+        device.id = Text::default();
+    }
+    // A new card does not answer for the failures of the one that it replaced.
+    if old.uuid.zip(new.uuid).is_some_and(|(old, new)| old != new) {
+        device.probes = ProbeHistory::default();
+        device.live.measurement = None;
+    }
+    device.presence = match AVAILABLE.flag(&report.properties) {
+        Some(true) => Presence::Available,
+        Some(false) => Presence::Unavailable,
+        None => Presence::Listed,
+    };
+    device.driver = driver.clone();
+    device.description = report.description;
+    device.last_seen = at;
+    device.live.reading = Some(Reading {
+        properties: Arc::new(report.properties),
+        position,
+    });
+}
+
+fn lose(device: &mut Device) {
+    device.presence = Presence::Missing;
+    device.live.reading = None;
+    device.live.measurement = None;
+    device.live.skipped = None;
+}

@@ -1,0 +1,165 @@
+//! Which known device each reported one is.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Description, Device, Text, Timestamp};
+
+/// Grounds for taking a reported device to be a known one, strongest first.
+#[derive(Clone, Copy)]
+enum Evidence {
+    Unchanged,
+    Identifiers,
+    Uuid,
+    /// Also a new card in the old slot.
+    Address,
+    /// Also an unknown card that arrives while one of its model is missing.
+    Model,
+    /// The name changed, and nothing else can identify the device.
+    Renamed,
+}
+
+const EVIDENCE: [Evidence; 6] = [
+    Evidence::Unchanged,
+    Evidence::Identifiers,
+    Evidence::Uuid,
+    Evidence::Address,
+    Evidence::Model,
+    Evidence::Renamed,
+];
+
+/// A description, and which of its identifiers no other device of its platform has.
+struct Subject<'a> {
+    description: &'a Description,
+    sole_uuid: bool,
+    sole_address: bool,
+}
+
+struct Candidate<'a> {
+    index: usize,
+    subject: Subject<'a>,
+    /// It was in the last answer of its driver that had any device.
+    recent: bool,
+}
+
+/// For each reported device, its index in `known`; no index stands twice. A driver's own
+/// devices come first, then those of drivers that are no longer installed.
+pub fn pair(
+    known: &[Device],
+    driver: &Text,
+    is_installed: impl Fn(&Text) -> bool,
+    reported: &[&Description],
+) -> Vec<Option<usize>> {
+    let reported = subjects(reported);
+    let mut pairs = vec![None; reported.len()];
+    let own = candidates(known, |device| device.driver == *driver);
+    let orphans = candidates(known, |device| !is_installed(&device.driver));
+    for (mut candidates, are_own) in [(own, true), (orphans, false)] {
+        for (evidence, any_platform) in EVIDENCE.into_iter().flat_map(|e| [(e, false), (e, true)]) {
+            // A new name under a new platform of a new driver is simply another device.
+            if any_platform && !are_own && matches!(evidence, Evidence::Renamed) {
+                continue;
+            }
+            for (new, pair) in reported
+                .iter()
+                .zip(&mut pairs)
+                .filter(|(_, pair)| pair.is_none())
+            {
+                let fits = |old: &Candidate| {
+                    (any_platform || old.subject.description.platform == new.description.platform)
+                        && evidence.holds(old, new)
+                };
+                *pair = candidates
+                    .iter()
+                    .position(fits)
+                    .map(|at| candidates.remove(at).index);
+            }
+        }
+    }
+    pairs
+}
+
+impl Evidence {
+    fn holds(self, candidate: &Candidate, subject: &Subject) -> bool {
+        let (old, new) = (candidate.subject.description, subject.description);
+        let identifiers = old.uuid == new.uuid && old.pci_address == new.pci_address;
+        match self {
+            Self::Unchanged => {
+                identifiers && old.model == new.model && old.memory_bytes == new.memory_bytes
+            }
+            Self::Identifiers => identifiers && old.model == new.model,
+            Self::Uuid => candidate.subject.sole_uuid && subject.sole_uuid && old.uuid == new.uuid,
+            Self::Address => {
+                candidate.subject.sole_address
+                    && subject.sole_address
+                    && old.pci_address == new.pci_address
+            }
+            Self::Model => old.model == new.model,
+            Self::Renamed => {
+                let elsewhere =
+                    (old.pci_address.zip(new.pci_address)).is_some_and(|(old, new)| old != new);
+                let explained = old.driver_version != new.driver_version
+                    || (old.memory_bytes.is_some() && old.memory_bytes == new.memory_bytes)
+                    || [old, new].iter().any(|side| side.is_nameless());
+                // A running host has not lost its processor, whatever that is called now.
+                let same_type = old
+                    .device_type
+                    .zip(new.device_type)
+                    .is_none_or(|(old, new)| old == new);
+                (old.is_cpu() && new.is_cpu())
+                    || (same_type && candidate.recent && explained && !elsewhere)
+            }
+        }
+    }
+}
+
+/// Present ones first, so that among devices alike the same one stays missing.
+fn candidates(known: &[Device], wanted: impl Fn(&Device) -> bool) -> Vec<Candidate<'_>> {
+    let mut chosen: Vec<_> = known
+        .iter()
+        .enumerate()
+        .filter(|(_, device)| wanted(device))
+        .collect();
+    let mut newest = BTreeMap::<&Text, Timestamp>::new();
+    for (_, device) in &chosen {
+        let time = newest.entry(&device.driver).or_default();
+        *time = device.last_seen.max(*time);
+    }
+    let is_recent =
+        |device: &Device| device.is_present() || device.last_seen == newest[&device.driver];
+    chosen.sort_by_key(|(_, device)| (!device.is_present(), !is_recent(device)));
+    let descriptions: Vec<_> = chosen
+        .iter()
+        .map(|(_, device)| &device.description)
+        .collect();
+    (chosen.iter().zip(subjects(&descriptions)))
+        .map(|(&(index, device), subject)| Candidate {
+            index,
+            subject,
+            recent: is_recent(device),
+        })
+        .collect()
+}
+
+fn subjects<'a>(descriptions: &[&'a Description]) -> Vec<Subject<'a>> {
+    let (mut uuids, mut addresses) = (BTreeMap::new(), BTreeMap::new());
+    for device in descriptions {
+        *uuids.entry((&device.platform, device.uuid)).or_insert(0) += 1;
+        *addresses
+            .entry((&device.platform, device.pci_address))
+            .or_insert(0) += 1;
+    }
+    let subject = |&description: &&'a Description| {
+        let Description {
+            platform,
+            uuid,
+            pci_address,
+            ..
+        } = description;
+        Subject {
+            description,
+            sole_uuid: uuid.is_some() && uuids[&(platform, *uuid)] == 1,
+            sole_address: pci_address.is_some() && addresses[&(platform, *pci_address)] == 1,
+        }
+    };
+    descriptions.iter().map(subject).collect()
+}

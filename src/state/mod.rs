@@ -1,0 +1,215 @@
+//! Old state and an event give the new state. Nothing here does I/O.
+
+mod devices;
+mod identity;
+mod naming;
+mod publish;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::model::{
+    Attempt, Device, Driver, DriverStatus, Enumeration, Event, PauseScope, PciAddress,
+    PlatformStatus, Settings, Text,
+};
+use devices::Devices;
+
+#[derive(Clone, Default)]
+pub struct State {
+    settings: Arc<Settings>,
+    devices: Devices,
+    /// Empty until drivers are first looked for.
+    installed: BTreeMap<Text, Driver>,
+    statuses: BTreeMap<Text, DriverStatus>,
+    /// Uninstalled drivers whose devices may yet turn up under a new one.
+    just_removed: BTreeSet<Text>,
+    has_history: bool,
+    all_asked_once: bool,
+    opencl_up: Option<bool>,
+    pause: Option<PauseScope>,
+    state_trouble: Option<Text>,
+}
+
+impl State {
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings: Arc::new(settings),
+            ..Self::default()
+        }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The excluded ones too: they keep their ids, and are not found anew when the flag goes.
+    pub fn devices(&self) -> &[Device] {
+        &self.devices.all
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = PciAddress> {
+        self.devices()
+            .iter()
+            .filter_map(|device| device.description.pci_address)
+    }
+
+    pub fn pause(&self) -> Option<PauseScope> {
+        self.pause
+    }
+
+    pub fn installed(&self) -> impl Iterator<Item = &Driver> {
+        self.installed.values()
+    }
+
+    /// None for a driver that is gone, or that a stuck worker still holds.
+    pub fn usable_driver(&self, name: &Text) -> Option<&Driver> {
+        let is_free = self.statuses.get(name)?.stuck_workers == 0;
+        self.installed.get(name).filter(|_| is_free)
+    }
+
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Restored(stored) => self.restore(stored),
+            Event::Discovered(drivers) => self.discover(drivers),
+            Event::Enumerated {
+                driver,
+                attempt,
+                result,
+            } => self.enumerate(&driver, attempt, result),
+            Event::Probed {
+                device,
+                at,
+                outcome,
+            } => self.devices.record_probe(device, at, outcome),
+            Event::WorkerStuck(driver) => self.status(&driver).stuck_workers += 1,
+            Event::StuckWorkerEnded(driver) => {
+                let stuck = &mut self.status(&driver).stuck_workers;
+                *stuck = stuck.saturating_sub(1);
+            }
+            Event::BusRead(bus) => {
+                for device in &mut self.devices.all {
+                    let address = device.description.pci_address;
+                    device.live.bus = address.and_then(|address| bus.get(&address).cloned());
+                }
+            }
+            Event::Paused(scope) => self.pause = scope,
+            Event::Forget(forget) => self.devices.all.retain(|device| !forget.drops(device)),
+            Event::Stored(trouble) => self.state_trouble = trouble,
+        }
+    }
+
+    fn status(&mut self, driver: &Text) -> &mut DriverStatus {
+        let fresh = || DriverStatus {
+            name: driver.clone(),
+            ..DriverStatus::default()
+        };
+        self.statuses.entry(driver.clone()).or_insert_with(fresh)
+    }
+
+    fn restore(&mut self, stored: Vec<Device>) {
+        self.has_history = !stored.is_empty();
+        let present = stored.iter().filter(|device| device.is_present());
+        self.just_removed = present.map(|device| device.driver.clone()).collect();
+        self.devices.restore(stored);
+    }
+
+    fn discover(&mut self, drivers: Vec<Driver>) {
+        let found = drivers
+            .into_iter()
+            .map(|driver| (driver.name.clone(), driver));
+        let before = std::mem::replace(&mut self.installed, found.collect());
+        self.just_removed.extend(before.into_keys());
+        self.just_removed
+            .retain(|name| !self.installed.contains_key(name));
+        let remembered = self.devices().iter().map(|device| &device.driver);
+        let names: BTreeSet<_> = remembered.chain(self.installed.keys()).cloned().collect();
+        self.statuses
+            .retain(|name, status| names.contains(name) || status.stuck_workers > 0);
+        for name in &names {
+            self.status(name);
+        }
+        for (name, status) in &mut self.statuses {
+            let installed = self.installed.contains_key(name);
+            if installed != status.installed {
+                (status.installed, status.last_attempt) = (installed, None);
+                status.platforms.clear();
+            }
+        }
+        self.conclude();
+    }
+
+    fn enumerate(&mut self, driver: &Text, attempt: Attempt, result: Enumeration) {
+        let Some(status) = self
+            .statuses
+            .get_mut(driver)
+            .filter(|status| status.installed)
+        else {
+            return;
+        };
+        status.last_attempt = Some(attempt);
+        status.up = Some(result.is_ok());
+        status.platforms.clear();
+        match result {
+            Ok(mut platforms) => {
+                let counts: Vec<_> = platforms
+                    .iter()
+                    .map(|platform| platform.devices.len())
+                    .collect();
+                let reports = platforms
+                    .iter_mut()
+                    .flat_map(|platform| platform.devices.drain(..));
+                let is_installed = |name: &Text| self.installed.contains_key(name);
+                let handles =
+                    self.devices
+                        .reconcile(driver, is_installed, reports.collect(), attempt.ended);
+                let mut handles = handles.into_iter();
+                status
+                    .platforms
+                    .extend(platforms.into_iter().zip(counts).map(|(platform, count)| {
+                        PlatformStatus {
+                            properties: platform.properties,
+                            devices: handles.by_ref().take(count).collect(),
+                        }
+                    }));
+            }
+            Err(failure) => {
+                status.failures.add(failure.reason);
+                status.last_failure = Some((attempt.ended, failure));
+                self.devices.lose_all_of(driver);
+            }
+        }
+        self.conclude();
+    }
+
+    /// Draws the conclusions that must wait until every installed driver has been asked: the
+    /// one that has not may be an old driver under a new name.
+    fn conclude(&mut self) {
+        let any_platform = self
+            .statuses
+            .values()
+            .any(|status| !status.platforms.is_empty());
+        let awaited = |status: &DriverStatus| status.installed && status.last_attempt.is_none();
+        let all_asked = !self.statuses.values().any(awaited);
+        if any_platform || all_asked {
+            self.opencl_up = Some(any_platform);
+        }
+        if all_asked {
+            self.all_asked_once = true;
+            let is_installed = |name: &Text| self.installed.contains_key(name);
+            self.devices
+                .settle_orphans(is_installed, &std::mem::take(&mut self.just_removed));
+            for status in self
+                .statuses
+                .values_mut()
+                .filter(|status| !status.installed)
+            {
+                status.up = Some(false);
+            }
+        }
+        if self.all_asked_once {
+            self.devices.newcomers.clear();
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Gives each device its `device_id`.
+
+use std::collections::BTreeSet;
+
+use crate::model::{Device, Text};
+
+const LONGEST_MODEL_PART: usize = 32;
+
+/// Names each device whose id is empty or taken. `is_settled` is false for a device whose id
+/// may still change, so that the order in which drivers first answer decides nothing.
+pub fn name_all(devices: &mut [Device], is_settled: impl Fn(&Device) -> bool) {
+    let mut seen = BTreeSet::new();
+    for device in devices.iter_mut() {
+        if !seen.insert((device.description.platform.clone(), device.id.clone())) {
+            device.id = Text::default();
+        }
+    }
+    for index in 0..devices.len() {
+        if devices[index].id.is_empty() {
+            claim_address(devices, index, &is_settled);
+        }
+    }
+    for index in 0..devices.len() {
+        if devices[index].id.is_empty() {
+            devices[index].id =
+                from_uuid(devices, index).unwrap_or_else(|| numbered(devices, index));
+        }
+    }
+}
+
+fn claim_address(devices: &mut [Device], index: usize, is_settled: impl Fn(&Device) -> bool) {
+    let own = devices[index].clone();
+    let Some(address) = own.description.pci_address else {
+        return;
+    };
+    let id = Text::new(address.to_string());
+    let neighbours = (0..devices.len()).filter(|&other| {
+        other != index && devices[other].description.platform == own.description.platform
+    });
+    let neighbours: Vec<_> = neighbours.collect();
+    let shared = neighbours
+        .iter()
+        .map(|&other| &devices[other])
+        .any(|other| {
+            other.description.pci_address == Some(address)
+                && (other.is_present() || other.driver != own.driver)
+        });
+    let holder = neighbours
+        .into_iter()
+        .find(|&other| devices[other].id == id);
+    match holder {
+        Some(holder) if shared && is_settled(&devices[holder]) => {}
+        // The bus was renumbered when this one left it; its old address is now another card's.
+        Some(holder) if !shared && !devices[holder].is_present() => {
+            let ids =
+                std::iter::once(format!("was-{id}")).chain((2..).map(|n| format!("was-{id}-{n}")));
+            devices[holder].id = first_free(devices, ids);
+            devices[holder].description.pci_address = None;
+        }
+        Some(holder) => devices[holder].id = Text::default(),
+        None => {}
+    }
+    if !shared {
+        devices[index].id = id;
+    }
+}
+
+/// Two platforms that give one UUID so arrive at one id. Many UUIDs are mostly zeros, hence a hash.
+fn from_uuid(devices: &[Device], index: usize) -> Option<Text> {
+    let own = &devices[index].description;
+    let uuid = own.uuid.filter(|_| !own.is_cpu())?;
+    let fnv = |hash: u32, &byte: &u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    let hash = uuid.as_bytes().iter().fold(0x811c_9dc5, fnv);
+    let kind = own
+        .device_type
+        .map_or("device".into(), |kind| kind.to_string());
+    let id = Text::new(format!("{kind}-{hash:08x}"));
+    let clashes = |(at, other): (usize, &Device)| {
+        let same_uuid = other.description.uuid == own.uuid;
+        let same_platform = other.description.platform == own.platform;
+        at != index
+            && if other.id == id {
+                same_platform || !same_uuid
+            } else {
+                same_platform && same_uuid
+            }
+    };
+    (!devices.iter().enumerate().any(clashes)).then_some(id)
+}
+
+/// `nvidia-tesla-k20c-0`. The driver's name keeps apart what two drivers call by one model.
+fn numbered(devices: &[Device], index: usize) -> Text {
+    let Device {
+        driver,
+        description,
+        ..
+    } = &devices[index];
+    let is_version = |word: &String| word == "so" || word.bytes().all(|byte| byte.is_ascii_digit());
+    let mut parts: Vec<_> = words(driver).filter(|word| !is_version(word)).collect();
+    let model = if description.is_cpu() {
+        "cpu"
+    } else {
+        &description.model
+    };
+    let mut length = 0;
+    for word in words(model).filter(|word| !["r", "tm"].contains(&word.as_str())) {
+        length += word.len() + 1;
+        if length <= LONGEST_MODEL_PART && !parts.contains(&word) {
+            parts.push(word);
+        }
+    }
+    let stem = if parts.is_empty() {
+        "device".into()
+    } else {
+        parts.join("-")
+    };
+    first_free(devices, (0..).map(|number| format!("{stem}-{number}")))
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .map(str::to_ascii_lowercase)
+}
+
+fn first_free(devices: &[Device], mut ids: impl Iterator<Item = String>) -> Text {
+    let taken: BTreeSet<&str> = devices.iter().map(|device| &*device.id).collect();
+    ids.find(|id| !taken.contains(id.as_str()))
+        .unwrap_or_default()
+        .into()
+}

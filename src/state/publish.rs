@@ -1,0 +1,125 @@
+//! The part of the state that is published.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::State;
+use crate::model::{
+    Count, Device, DriverFault, DriverStatus, Expectation, PauseScope, ProbeHistory, Snapshot,
+    Source, Text,
+};
+
+impl State {
+    pub fn snapshot(&self) -> Snapshot {
+        let shown = self
+            .devices()
+            .iter()
+            .filter(|device| self.settings.shows(device));
+        let mut devices: Vec<_> = shown.cloned().collect();
+        for device in devices
+            .iter_mut()
+            .filter(|device| !self.settings.probes(device))
+        {
+            device.probes = ProbeHistory::default();
+        }
+        devices.sort_by(|a, b| order(a).cmp(&order(b)));
+
+        let handles: BTreeSet<_> = devices.iter().map(|device| device.live.handle).collect();
+        let (mut drivers, mut loader_trouble) = (Vec::new(), None);
+        for status in self.statuses.values() {
+            let has_devices = devices.iter().any(|device| device.driver == status.name);
+            if has_devices || status.stuck_workers > 0 || self.is_a_driver(status) {
+                let mut status = status.clone();
+                for platform in &mut status.platforms {
+                    platform.devices.retain(|handle| handles.contains(handle));
+                }
+                drivers.push(status);
+            } else if status.installed && status.up.is_some() {
+                loader_trouble = status
+                    .trouble()
+                    .or_else(|| Some("no OpenCL driver is installed".into()));
+            }
+        }
+        Snapshot {
+            settings: Arc::clone(&self.settings),
+            counts: self
+                .settings
+                .expect
+                .iter()
+                .map(|expected| self.count(expected, &devices))
+                .collect(),
+            devices,
+            drivers,
+            opencl_up: self.opencl_up,
+            loader_trouble,
+            ready: self.all_asked_once || self.pause == Some(PauseScope::All),
+            state_trouble: self.state_trouble.clone(),
+            pause: self.pause,
+        }
+    }
+
+    /// The loader, asked for want of any driver, is one only if there is something behind it.
+    fn is_a_driver(&self, status: &DriverStatus) -> bool {
+        match self
+            .installed
+            .get(&status.name)
+            .map(|driver| &driver.source)
+        {
+            Some(Source::Loader) => {
+                let failed_inside = status.failures.total() > status.failures.of(DriverFault::Load);
+                !status.platforms.is_empty() || (status.up == Some(false) && failed_inside)
+            }
+            source => source.is_some(),
+        }
+    }
+
+    fn count(&self, expectation: &Expectation, devices: &[Device]) -> Count {
+        let meets = |device: &&Device| device.is_present() && expectation.selector.matches(device);
+        let found = distinct_cards(devices.iter().filter(meets));
+        let is_known = self.all_asked_once || self.has_history || found >= expectation.count;
+        Count {
+            expectation: expectation.clone(),
+            found: is_known.then_some(found),
+        }
+    }
+}
+
+fn order(device: &Device) -> impl Ord {
+    let description = &device.description;
+    // Length before text puts `…-10` after `…-9`.
+    let id = (device.id.len(), &device.id);
+    (
+        &device.driver,
+        &description.platform,
+        description.pci_address,
+        &description.model,
+        id,
+    )
+}
+
+/// One card under two platforms counts once; its partitions under one platform count each.
+fn distinct_cards<'a>(devices: impl Iterator<Item = &'a Device> + Clone) -> usize {
+    let located = devices.clone().map(|device| &device.description);
+    let addresses: BTreeMap<_, _> = located
+        .filter_map(|card| card.uuid.zip(card.pci_address))
+        .collect();
+    let mut cards = BTreeMap::<String, BTreeMap<(&Text, &Text), usize>>::new();
+    for device in devices {
+        let description = &device.description;
+        let address = description
+            .pci_address
+            .or_else(|| addresses.get(&description.uuid?).copied());
+        let card = (address.map(String::from))
+            .or_else(|| description.uuid.map(|uuid| uuid.to_string()))
+            .unwrap_or_else(|| device.id.to_string());
+        *cards
+            .entry(card)
+            .or_default()
+            .entry((&device.driver, &description.platform))
+            .or_default() += 1;
+    }
+    cards
+        .values()
+        .filter_map(|views| views.values().max())
+        .sum()
+}

@@ -1,0 +1,74 @@
+//! Locks between the daemon and the commands. The kernel lifts each when its process ends.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::StateDirectory;
+use crate::unix;
+
+const RETRY: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum LockName {
+    /// Held alone by the one process that may write the inventory.
+    Inventory,
+    /// Held alone by the one probe that may run.
+    ProbeTurn,
+    /// Shared by every worker.
+    Drivers,
+    /// Shared by every probe's worker, stuck ones too.
+    Devices,
+}
+
+pub struct Lock {
+    file: File,
+    path: PathBuf,
+}
+
+impl Lock {
+    /// False once someone has removed the file or its directory.
+    pub fn is_in_place(&self) -> bool {
+        unix::is_same_file(&self.file, &self.path)
+    }
+}
+
+type Attempt = fn(&File) -> Result<(), TryLockError>;
+
+impl StateDirectory {
+    /// None while someone else holds it.
+    pub fn try_lock(&self, name: LockName) -> io::Result<Option<Lock>> {
+        self.attempt(name, File::try_lock)
+    }
+
+    /// Waits to hold it alone. None where no lock can be had: work goes on without one.
+    pub async fn lock(&self, name: LockName) -> Option<Lock> {
+        self.wait(name, File::try_lock).await
+    }
+
+    /// As `lock`, but beside others who share it.
+    pub async fn share(&self, name: LockName) -> Option<Lock> {
+        self.wait(name, File::try_lock_shared).await
+    }
+
+    async fn wait(&self, name: LockName, how: Attempt) -> Option<Lock> {
+        loop {
+            if let Some(lock) = self.attempt(name, how).ok()? {
+                return Some(lock);
+            }
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+
+    fn attempt(&self, name: LockName, how: Attempt) -> io::Result<Option<Lock>> {
+        let path = self.path().join(format!("{name}.lock"));
+        let file = unix::open_to_lock(&path)?;
+        match how(&file) {
+            Ok(()) => Ok(Some(Lock { file, path })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+}

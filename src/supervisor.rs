@@ -1,0 +1,139 @@
+//! Starts a worker, owns its deadline, reaps it, and names how it ended.
+
+use std::ffi::OsString;
+use std::io;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use crate::model::Text;
+use crate::protocol::{self, LONGEST_REPLY, Request, WORKER_COMMAND};
+use crate::unix::{self, ProcessGroup};
+
+/// SIGKILL in the middle of a driver's work has frozen cards, so SIGTERM gets this long first.
+pub const TIME_TO_LEAVE: Duration = Duration::from_secs(3);
+/// A process that SIGKILL has not ended by then is in uninterruptible sleep.
+const TIME_TO_DIE: Duration = Duration::from_secs(2);
+/// For what a dead worker left in its pipes, which a child of its own may hold open.
+const TIME_TO_DRAIN: Duration = Duration::from_millis(200);
+const LAST_WORDS_BYTES: usize = 400;
+
+pub enum Ending<Reply> {
+    /// Whatever the worker does next: drivers crash and hang on their way out.
+    Replied(Reply),
+    TimedOut,
+    Crashed(Text),
+}
+
+#[derive(PartialEq)]
+pub enum Fate {
+    Gone,
+    Stuck,
+}
+
+pub struct Worker {
+    child: tokio::process::Child,
+    group: ProcessGroup,
+    channel: tokio::net::UnixStream,
+    last_words: JoinHandle<Text>,
+}
+
+impl Worker {
+    /// Call it on the main thread only: a worker dies with the thread that started it.
+    pub async fn start(request: &Request, variables: Vec<(&str, OsString)>) -> io::Result<Self> {
+        let mut command = unix::own_program();
+        command
+            .arg(WORKER_COMMAND)
+            .envs(variables)
+            .env_remove("NOTIFY_SOCKET");
+        let line = protocol::to_line(request)?;
+        let unix::Spawned {
+            child,
+            group,
+            mut channel,
+            output,
+        } = unix::spawn(command)?;
+        channel.write_all(&line).await?;
+        let last_words = tokio::spawn(last_words(output));
+        Ok(Self {
+            child,
+            group,
+            channel,
+            last_words,
+        })
+    }
+
+    pub async fn ending<Reply: DeserializeOwned>(&mut self, deadline: Duration) -> Ending<Reply> {
+        let ending = async {
+            match self.reply().await {
+                Some(reply) => Ending::Replied(reply),
+                None => Ending::Crashed(self.cause_of_death().await),
+            }
+        };
+        timeout(deadline, ending).await.unwrap_or(Ending::TimedOut)
+    }
+
+    async fn reply<Reply: DeserializeOwned>(&mut self) -> Option<Reply> {
+        let mut line = Vec::new();
+        let mut reader = BufReader::new((&mut self.channel).take(LONGEST_REPLY));
+        let dead = async {
+            let _ = self.child.wait().await;
+            tokio::time::sleep(TIME_TO_DRAIN).await;
+        };
+        tokio::select! {
+            biased;
+            _ = reader.read_until(b'\n', &mut line) => serde_json::from_slice(&line).ok(),
+            () = dead => None,
+        }
+    }
+
+    async fn cause_of_death(&mut self) -> Text {
+        let ending = match timeout(TIME_TO_LEAVE, self.child.wait()).await {
+            Ok(Ok(status)) => format!("the worker ended with {status}, without a reply"),
+            _ => "the worker sent no readable reply".to_owned(),
+        };
+        match timeout(TIME_TO_DRAIN, &mut self.last_words).await {
+            Ok(Ok(words)) if !words.is_empty() => format!("{ending}. It printed: {words}").into(),
+            _ => ending.into(),
+        }
+    }
+
+    /// Ends the worker and whatever it started.
+    pub async fn end(&mut self) -> Fate {
+        if self.child.id().is_some() {
+            self.group.terminate();
+        }
+        let _ = timeout(TIME_TO_LEAVE, self.child.wait()).await;
+        self.group.kill();
+        match timeout(TIME_TO_DIE, self.child.wait()).await {
+            Ok(_) => Fate::Gone,
+            Err(_) => Fate::Stuck,
+        }
+    }
+
+    pub async fn gone(&mut self) {
+        let _ = self.child.wait().await;
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.last_words.abort();
+    }
+}
+
+/// Reads all that a driver prints, so that it never blocks, and keeps the end of it.
+async fn last_words(mut output: tokio::net::unix::pipe::Receiver) -> Text {
+    let mut kept = Vec::with_capacity(8192);
+    while output
+        .read_buf(&mut kept)
+        .await
+        .is_ok_and(|count| count > 0)
+    {
+        kept.drain(..kept.len().saturating_sub(LAST_WORDS_BYTES));
+    }
+    Text::new(String::from_utf8_lossy(&kept))
+}
