@@ -51,7 +51,8 @@ fn passes(mut host: Host, runtime: Runtime) {
     assert_eq!(
         metrics.values("opencl_probe_success"),
         [1.0],
-        "{}",
+        "{}{}",
+        output.stdout,
         output.stderr
     );
     let speeds = metrics.values("opencl_probe_bandwidth_bytes_per_second");
