@@ -1,13 +1,12 @@
 //! The files that a configuration is read from, and whether they have changed since.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rustix::fs::{Mode, OFlags};
 
 use crate::model::units::{self, MIB};
+use crate::unix;
 
 const LARGEST: u64 = 4 * MIB;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -29,10 +28,9 @@ impl Files {
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    // Opening a pipe would block, and a second reading would find it empty.
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    let file = unix::open_to_read(path)?;
     let metadata = file.metadata()?;
+    // A second reading would find a pipe empty.
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
