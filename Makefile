@@ -34,3 +34,15 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	git grep -lzE '^(#!.*[/ ](ba)?sh$$|# shellcheck shell=)' -- ':!*.rs' ':!*.md' | xargs -0 shellcheck --external-sources
+
+# Rewrites the generated parts of docs/flags.md and docs/metrics.md.
+.PHONY: docs
+docs:
+	UPDATE_DOCS=1 $(CARGO) test --locked --bin opencl-exporter cli::reference
+
+# Wants a quiet machine. PARTS picks some of: scrape enumerate scale probe
+.PHONY: bench
+bench: build
+	tests/tools/install.sh bench
+	$(CARGO) build --locked -p opencl-test-driver
+	tests/bench/run.sh $(PARTS)

@@ -75,6 +75,13 @@ impl Schedule {
         state: &'a State,
         now: Instant,
     ) -> Option<(&'a Driver, &'a Device, HostLoad)> {
+        // A card that comes back, perhaps from a reset, is probed soon, though not at every flap.
+        for lost in state.devices().iter().filter(|device| !device.is_present()) {
+            let soon = now + self.retry();
+            self.next_probe
+                .entry(lost.live.handle)
+                .and_modify(|at| *at = soon.min(*at));
+        }
         if self.probing {
             return None;
         }
@@ -116,9 +123,7 @@ impl Schedule {
                 self.probe_interval
                     .mul_f64(least + (1.1 - least) * self.random.f64())
             }
-            ProbeOutcome::Skipped { .. } | ProbeOutcome::Discarded(_) => {
-                (self.probe_interval / 4).min(LONGEST_RETRY)
-            }
+            ProbeOutcome::Skipped { .. } | ProbeOutcome::Discarded(_) => self.retry(),
         };
         if matches!(
             outcome,
@@ -130,6 +135,10 @@ impl Schedule {
             self.held_back.insert(device);
         }
         self.next_probe.insert(device, now + wait);
+    }
+
+    fn retry(&self) -> Duration {
+        (self.probe_interval / 4).min(LONGEST_RETRY)
     }
 
     /// An interval counts from the end of a round, since some drivers take seconds to load.
@@ -265,6 +274,18 @@ mod tests {
             (0..60).map(second_probe).collect::<BTreeSet<_>>(),
             (5..=10).collect()
         );
+    }
+
+    #[test]
+    fn a_card_that_comes_back_is_probed_within_a_minute() {
+        let (mut state, mut schedule, start) = two_cards(1);
+        let ran = ProbeOutcome::failed(FailureReason::Build, "");
+        while probe(&mut schedule, &state, start, &ran).is_some() {}
+        fixtures::round(&mut state, &[("nvidia", &[])]);
+        assert!(schedule.take_probe(&state, start).is_none());
+        fixtures::round(&mut state, &[("nvidia", &machine("gtx690"))]);
+        assert!(schedule.take_probe(&state, start).is_none());
+        assert!(schedule.take_probe(&state, start + MINUTE).is_some());
     }
 
     #[test]

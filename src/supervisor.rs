@@ -31,6 +31,8 @@ pub enum Ending<Reply> {
 #[derive(PartialEq)]
 pub enum Fate {
     Gone,
+    /// Dead but for threads that wait for a processor: Mesa runs some at the lowest priority.
+    Lingering,
     Stuck,
 }
 
@@ -110,6 +112,7 @@ impl Worker {
         self.group.kill();
         match timeout(TIME_TO_DIE, self.child.wait()).await {
             Ok(_) => Fate::Gone,
+            Err(_) if self.child.id().is_some_and(unix::only_awaits_a_processor) => Fate::Lingering,
             Err(_) => Fate::Stuck,
         }
     }

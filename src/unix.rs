@@ -74,6 +74,24 @@ impl ProcessGroup {
     }
 }
 
+/// True when a process's main thread has ended and none of the others is blocked.
+pub fn only_awaits_a_processor(process: u32) -> bool {
+    let state = |folder: &Path| {
+        let stat = std::fs::read(folder.join("stat")).ok()?;
+        // The state follows the name, which may itself hold brackets.
+        stat.rsplit(|&byte| byte == b')').next()?.get(1).copied()
+    };
+    let folder = Path::new("/proc").join(process.to_string());
+    let threads = folder
+        .join("task")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut states = threads.filter_map(|thread| state(&thread.path()));
+    state(&folder) == Some(b'Z') && states.all(|state| b"RZX".contains(&state))
+}
+
 /// A worker's side of `spawn`.
 pub struct Attached {
     pub channel: UnixStream,

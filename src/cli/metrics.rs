@@ -33,12 +33,12 @@ impl Metrics {
         )
         .await?;
         for (device, outcome) in survey.probe(|_| true).await? {
-            if let ProbeOutcome::Failed(failure) = outcome {
-                terminal::complain(
-                    "warning",
-                    &format!("the probe of {} failed: {}", device.id, failure.detail),
-                );
-            }
+            let trouble = match outcome {
+                ProbeOutcome::Failed(failure) => format!("failed: {}", failure.detail),
+                ProbeOutcome::Discarded(cause) => format!("was discarded: {cause}"),
+                ProbeOutcome::Measured(_) | ProbeOutcome::Skipped { .. } => continue,
+            };
+            terminal::complain("warning", &format!("the probe of {} {trouble}", device.id));
         }
         if let Err(error) = save(&directory, &stored, survey.state.devices()) {
             let cause = Text::new(format!("{error:#}"));

@@ -5,6 +5,8 @@ mod device;
 mod exposition;
 mod host;
 pub mod property;
+#[cfg(test)]
+mod tests;
 
 use prometheus::core::Collector;
 use prometheus::process_collector::ProcessCollector;

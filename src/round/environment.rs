@@ -8,8 +8,12 @@ pub fn for_worker(
     library: Option<&OsString>,
     cache: Option<&Cache>,
 ) -> Vec<(&'static str, OsString)> {
-    // Sorting would make ocl-icd query every device before it is asked to.
-    let mut variables = vec![("OCL_ICD_PLATFORM_SORT", "none".into())];
+    let mut variables = vec![
+        // Sorting would make ocl-icd query every device before it is asked to.
+        ("OCL_ICD_PLATFORM_SORT", "none".into()),
+        // Its thread runs at the lowest priority, and on a loaded host takes seconds to die.
+        ("MESA_SHADER_CACHE_DISABLE", "true".into()),
+    ];
     if let Some(library) = library {
         // With both set, ocl-icd and the Khronos and CUDA loaders all load this one driver.
         variables.push(("OCL_ICD_VENDORS", library.clone()));

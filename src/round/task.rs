@@ -20,6 +20,8 @@ use crate::{properties, unix};
 
 /// Less than this between the clock that counts suspends and the one that does not is noise.
 const SHORTEST_SUSPEND: Duration = Duration::from_millis(500);
+/// A thread that is still running after this long spins in the kernel.
+const LONGEST_LINGER: Duration = Duration::from_secs(120);
 
 pub struct Round {
     pub job: Job,
@@ -205,22 +207,34 @@ impl Round {
 
     async fn finish(self, mut held: Held) {
         let name = || self.driver.name.clone();
-        let mut stuck = None;
-        if let Some(mut worker) = held.worker.take()
-            && worker.end().await == Fate::Stuck
-        {
+        let fate = match &mut held.worker {
+            Some(worker) => worker.end().await,
+            None => Fate::Gone,
+        };
+        if fate == Fate::Stuck {
             self.send(Progress::Event(Event::WorkerStuck(name())));
-            stuck = Some(worker);
         }
         held.cache.iter().for_each(Cache::sweep);
         // A stuck worker gives up its turn, or no other driver's device would be probed again.
         held.turn = None;
         self.send(Progress::Ended(self.job.clone()));
-        if let Some(mut worker) = stuck
-            && self.unless_stopped(worker.gone()).await.is_some()
-        {
+        let Some(worker) = held.worker.as_mut().filter(|_| fate != Fate::Gone) else {
+            return;
+        };
+        let vigil = async {
+            if fate == Fate::Lingering {
+                if tokio::time::timeout(LONGEST_LINGER, worker.gone())
+                    .await
+                    .is_ok()
+                {
+                    return;
+                }
+                self.send(Progress::Event(Event::WorkerStuck(name())));
+            }
+            worker.gone().await;
             self.send(Progress::Event(Event::StuckWorkerEnded(name())));
-        }
+        };
+        self.unless_stopped(vigil).await;
     }
 
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {

@@ -15,7 +15,8 @@ use crate::properties::AVAILABLE;
 pub struct Devices {
     pub all: Vec<Device>,
     handles_given: u64,
-    /// First seen while some driver has yet to give its first answer.
+    /// First seen while some driver has yet to give its first answer. They are named anew with
+    /// each answer, so that it does not matter which driver is quicker.
     pub newcomers: BTreeSet<Handle>,
 }
 
@@ -59,6 +60,7 @@ impl Devices {
                 description.pci_address,
                 description.uuid,
                 description.memory_bytes,
+                description.name.clone(),
             )
         });
         for (place, report) in reports {
@@ -66,9 +68,12 @@ impl Devices {
             update(&mut self.all[index], driver, report, positions[place], at);
             handles[place] = self.all[index].live.handle;
         }
-        naming::name_all(&mut self.all, |device| {
-            !self.newcomers.contains(&device.live.handle)
-        });
+        for device in self.all.iter_mut().filter(|device| device.is_present()) {
+            if self.newcomers.contains(&device.live.handle) {
+                device.id = Text::default();
+            }
+        }
+        naming::name_all(&mut self.all);
         handles
     }
 

@@ -6,29 +6,30 @@ use crate::model::{Device, Text};
 
 const LONGEST_MODEL_PART: usize = 32;
 
-/// Names each device whose id is empty or taken. `is_settled` is false for a device whose id
-/// may still change, so that the order in which drivers first answer decides nothing.
-pub fn name_all(devices: &mut [Device], is_settled: impl Fn(&Device) -> bool) {
+/// Names each device whose id is empty or taken, in an order that no driver's timing sways.
+pub fn name_all(devices: &mut [Device]) {
     let mut seen = BTreeSet::new();
     for device in devices.iter_mut() {
         if !seen.insert((device.description.platform.clone(), device.id.clone())) {
             device.id = Text::default();
         }
     }
-    for index in 0..devices.len() {
-        if devices[index].id.is_empty() {
-            claim_address(devices, index, &is_settled);
-        }
+    let unnamed = |devices: &[Device]| {
+        let mut unnamed: Vec<_> = (0..devices.len())
+            .filter(|&index| devices[index].id.is_empty())
+            .collect();
+        unnamed.sort_by_key(|&index| &devices[index].driver);
+        unnamed
+    };
+    for index in unnamed(devices) {
+        claim_address(devices, index);
     }
-    for index in 0..devices.len() {
-        if devices[index].id.is_empty() {
-            devices[index].id =
-                from_uuid(devices, index).unwrap_or_else(|| numbered(devices, index));
-        }
+    for index in unnamed(devices) {
+        devices[index].id = from_uuid(devices, index).unwrap_or_else(|| numbered(devices, index));
     }
 }
 
-fn claim_address(devices: &mut [Device], index: usize, is_settled: impl Fn(&Device) -> bool) {
+fn claim_address(devices: &mut [Device], index: usize) {
     let own = devices[index].clone();
     let Some(address) = own.description.pci_address else {
         return;
@@ -45,13 +46,15 @@ fn claim_address(devices: &mut [Device], index: usize, is_settled: impl Fn(&Devi
             other.description.pci_address == Some(address)
                 && (other.is_present() || other.driver != own.driver)
         });
+    if shared {
+        return;
+    }
     let holder = neighbours
         .into_iter()
         .find(|&other| devices[other].id == id);
     match holder {
-        Some(holder) if shared && is_settled(&devices[holder]) => {}
         // The bus was renumbered when this one left it; its old address is now another card's.
-        Some(holder) if !shared && !devices[holder].is_present() => {
+        Some(holder) if !devices[holder].is_present() => {
             let ids =
                 std::iter::once(format!("was-{id}")).chain((2..).map(|n| format!("was-{id}-{n}")));
             devices[holder].id = first_free(devices, ids);
@@ -60,9 +63,7 @@ fn claim_address(devices: &mut [Device], index: usize, is_settled: impl Fn(&Devi
         Some(holder) => devices[holder].id = Text::default(),
         None => {}
     }
-    if !shared {
-        devices[index].id = id;
-    }
+    devices[index].id = id;
 }
 
 /// Two platforms that give one UUID so arrive at one id. Many UUIDs are mostly zeros, hence a hash.

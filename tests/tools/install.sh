@@ -111,6 +111,7 @@ for group; do
     bench)
         common
         programs clpeak wrk
+        packages time
         ;;
     lint)
         programs shellcheck

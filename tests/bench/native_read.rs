@@ -1,0 +1,29 @@
+//! The machine's own limit: every core sums its share of a buffer. Prints bytes a second,
+//! by the probe's statistic (the upper quartile of a tenth of a second of passes).
+
+use std::hint::black_box;
+use std::thread;
+use std::time::{Duration, Instant};
+
+const WORDS: usize = 64 << 20;
+
+fn sum(words: &[u32]) -> u32 {
+    words.iter().copied().fold(0, u32::wrapping_add)
+}
+
+fn main() {
+    let words: Vec<u32> = (0..WORDS as u32).collect();
+    let share = WORDS.div_ceil(thread::available_parallelism().map_or(1, usize::from));
+    let (began, mut speeds) = (Instant::now(), Vec::new());
+    while speeds.len() < 6 || began.elapsed() < Duration::from_millis(100) {
+        let pass = Instant::now();
+        thread::scope(|scope| {
+            for part in words.chunks(share) {
+                scope.spawn(|| black_box(sum(black_box(part))));
+            }
+        });
+        speeds.push(size_of_val(&*words) as f64 / pass.elapsed().as_secs_f64());
+    }
+    speeds.sort_by(|a, b| b.total_cmp(a));
+    println!("{:.0}", speeds[(speeds.len() + 1) / 4]);
+}
