@@ -126,7 +126,9 @@ async fn dispatch(
                 env!("CARGO_PKG_NAME"),
                 &mut script,
             );
-            terminal::print(&String::from_utf8_lossy(&script))?;
+            // For bash, clap_complete 4.6 spells a program name with a hyphen in two ways.
+            let script = String::from_utf8_lossy(&script);
+            terminal::print(&script.replace("opencl__subcmd__exporter", "opencl__exporter"))?;
         }
         Some(Command::Manual) => terminal::print(&manual()?)?,
     }

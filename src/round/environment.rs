@@ -3,24 +3,28 @@
 use std::ffi::OsString;
 
 use crate::host::{cache::Cache, variable};
+use crate::protocol::{Request, Task};
 
-pub fn for_worker(
-    library: Option<&OsString>,
-    cache: Option<&Cache>,
-) -> Vec<(&'static str, OsString)> {
+pub fn for_worker(request: &Request, cache: Option<&Cache>) -> Vec<(&'static str, OsString)> {
     let mut variables = vec![
         // Sorting would make ocl-icd query every device before it is asked to.
         ("OCL_ICD_PLATFORM_SORT", "none".into()),
         // Its thread runs at the lowest priority, and on a loaded host takes seconds to die.
         ("MESA_SHADER_CACHE_DISABLE", "true".into()),
     ];
-    if let Some(library) = library {
+    if let Some(library) = &request.library {
         // With both set, ocl-icd and the Khronos and CUDA loaders all load this one driver.
         variables.push(("OCL_ICD_VENDORS", library.clone()));
         variables.push(("OCL_ICD_FILENAMES", library.clone()));
     }
     let folders = cache.into_iter().flat_map(Cache::variables);
     variables.extend(folders.map(|(name, folder)| (name, folder.into())));
+    if matches!(&request.task, Task::Probe(probe) if probe.device.is_cpu()) {
+        // Huge pages for the buffers: faulting in small ones takes longer than all the measuring.
+        let mut tunables = OsString::from("glibc.malloc.hugetlb=1:");
+        tunables.push(variable("GLIBC_TUNABLES").unwrap_or_default());
+        variables.push(("GLIBC_TUNABLES", tunables));
+    }
     if variable("PATH").is_none() {
         // PoCL runs the system's linker.
         variables.push(("PATH", "/usr/local/bin:/usr/bin:/bin".into()));

@@ -189,12 +189,12 @@ impl Round {
             Source::Loader => None,
         };
         held.cache = Cache::find(self.settings.directory.path()).ok();
-        let variables = environment::for_worker(library.as_ref(), held.cache.as_ref());
         let request = Request {
             parent: std::process::id(),
             library,
             task,
         };
+        let variables = environment::for_worker(&request, held.cache.as_ref());
         let asleep = unix::time_asleep();
         let worker = (Worker::start(&request, variables).await)
             .map_err(|error| Void::Spoilt(format!("cannot start a worker: {error}").into()))?;
