@@ -16,30 +16,30 @@ typedef uint4 words;
 #endif
 
 #define FIRST (get_group_id(0) * get_local_size(0) * STEPS + get_local_id(0))
-#define AT(step) (FIRST + (step) * get_local_size(0))
+#define AT(turn) (FIRST + (turn) * get_local_size(0))
 
 // The same pattern as in pattern.rs.
 __kernel void probe_write(__global words *out, uint seed) {
-    for (uint step = 0; step < STEPS; step++) {
-        words spread = ((uint)AT(step) * LANES + LANE_NUMBERS) * 0x9e3779b1u;
-        out[AT(step)] = (spread ^ (spread >> 15)) + seed;
+    for (uint turn = 0; turn < STEPS; turn++) {
+        words spread = ((uint)AT(turn) * LANES + LANE_NUMBERS) * 0x9e3779b1u;
+        out[AT(turn)] = (spread ^ (spread >> 15)) + seed;
     }
 }
 
 __kernel void probe_copy(__global const words *restrict in, __global words *restrict out) {
-    for (uint step = 0; step < STEPS; step++)
-        out[AT(step)] = in[AT(step)];
+    for (uint turn = 0; turn < STEPS; turn++)
+        out[AT(turn)] = in[AT(turn)];
 }
 
 // Four streams keep more loads in flight than one. The salt differs from launch to launch,
 // so that sums left by an earlier launch do not pass for this one's.
 __kernel void probe_read(__global const words *restrict in, __global uint *restrict sums, uint salt) {
     words a = 0, b = 0, c = 0, d = 0;
-    for (uint step = 0; step < STEPS / 4; step++) {
-        a += in[AT(step)];
-        b += in[AT(step + STEPS / 4)];
-        c += in[AT(step + STEPS / 2)];
-        d += in[AT(step + STEPS / 4 * 3)];
+    for (uint turn = 0; turn < STEPS / 4; turn++) {
+        a += in[AT(turn)];
+        b += in[AT(turn + STEPS / 4)];
+        c += in[AT(turn + STEPS / 2)];
+        d += in[AT(turn + STEPS / 4 * 3)];
     }
     words sum = a + b + c + d;
     uint4 four = TO_FOUR(sum);
