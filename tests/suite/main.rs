@@ -3,13 +3,17 @@
 #[path = "../rig/mod.rs"]
 mod rig;
 
+mod check;
 mod daemon;
+mod dashboards;
+mod doctor;
 mod drivers;
 mod endpoint;
 mod exposition;
 mod identity;
 mod inventory;
 mod limits;
+mod list;
 mod machines;
 mod one_shot;
 mod pause;
@@ -21,5 +25,6 @@ mod selection;
 mod status_page;
 mod sysfs;
 mod test_driver;
+mod textfile;
 mod web_config;
 mod workers;
