@@ -6,7 +6,7 @@ ARGS ?=
 # The tests mostly wait for the daemon, so more of them run at once than a small machine has cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: build run test test-slow lint
+.PHONY: build run demo test test-slow lint
 
 build:
 	$(CARGO) build --release --locked
@@ -14,6 +14,11 @@ build:
 run: build
 	packaging/ensure-opencl.sh
 	$(CARGO) run --release --locked --quiet -- $(ARGS)
+
+demo:
+	tests/tools/install.sh demo
+	$(CARGO) build --locked --workspace
+	@packaging/demo/run.sh target/debug/opencl-exporter target/debug/libopencl_test_driver.so target/tools/bin/prometheus
 
 test:
 	tests/tools/install.sh test

@@ -6,6 +6,9 @@ mod rig;
 
 mod alert_chain;
 mod cgroups;
+mod check;
+mod demo;
+mod doctor;
 mod full_disk;
 mod kills;
 mod runtimes;

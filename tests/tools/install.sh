@@ -91,7 +91,7 @@ alertmanager() {
 }
 
 if [[ $# -eq 0 ]]; then
-    echo "usage: $0 test|slow|bench|lint..." >&2
+    echo "usage: $0 test|slow|demo|bench|lint..." >&2
     exit 2
 fi
 for group; do
@@ -99,7 +99,7 @@ for group; do
     test)
         common
         packages mesa-opencl-icd oclgrind
-        programs chromium node:nodejs npm openssl shellcheck
+        programs chromium groff:groff-base node:nodejs npm openssl shellcheck
         ;;
     slow)
         common
@@ -107,6 +107,10 @@ for group; do
         programs unshare:util-linux mount node:nodejs
         conda pocl 'pocl-cpu=7'
         conda intel intel-opencl-rt
+        conda compose docker-compose
+        ;;
+    demo)
+        common
         ;;
     bench)
         common

@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Three recorded machines and a Prometheus on loopback; then one machine loses a card. `make demo` runs it.
+set -euo pipefail
+
+if [[ $# -ne 3 ]]; then
+    echo "usage: [DEMO_PORT=9090] $0 EXPORTER TEST_DRIVER PROMETHEUS" >&2
+    exit 2
+fi
+exporter=$1 driver=$2 prometheus=$3
+repository=$(cd "$(dirname "$0")/../.." && pwd)
+pulled_card=0000:1b:00.0
+work=$(mktemp -d -t opencl-demo.XXXXXX)
+declare -A servers=()
+
+stop() {
+    trap '' INT TERM HUP
+    kill "${servers[@]}" 2>/dev/null || true
+    wait
+    rm -rf "$work"
+}
+trap stop EXIT
+trap 'exit 0' INT TERM HUP
+
+# Lets a second pass, and ends the demo if a server has ended.
+tick() {
+    local name
+    sleep 1
+    for name in "${!servers[@]}"; do
+        if ! kill -0 "${servers[$name]}" 2>/dev/null; then
+            echo "$name has ended. The end of its log:" >&2
+            tail -n 5 "$work/$name.log" >&2
+            exit 1
+        fi
+    done
+}
+
+# serve NAME COMMAND...: sets `address` once the server listens.
+serve() {
+    local name=$1 log=$work/$1.log
+    shift
+    : >"$log"
+    "$@" >>"$log" 2>&1 &
+    servers[$name]=$!
+    until address=$(grep -E '=listening|Listening on' "$log" | grep -m 1 -oE '127\.0\.0\.1:[1-9][0-9]*'); do tick; done
+}
+
+# present HOST MACHINE FILTER: what the host's driver answers from now on.
+present() {
+    jq "$3" "$repository/tests/machines/$2.json" >"$work/$1/draft"
+    mv "$work/$1/draft" "$work/$1/libdriver.so.json"
+}
+
+# host NAME DRIVER MACHINE FILTER
+host() {
+    local name=$1 root=$work/$1
+    mkdir "$root"
+    cp "$driver" "$root/libdriver.so"
+    echo "$root/libdriver.so" >"$root/$2.icd"
+    present "$name" "$3" "$4"
+    serve "$name" env -i OCL_ICD_VENDORS="$root" XDG_CACHE_HOME="$work/cache" PATH="$PATH" "$exporter" \
+        --web.listen-address=127.0.0.1:0 --state.directory="$root/state" --path.sysfs="$root/sys" \
+        --enumerate.interval=2s --probe.interval=1m --probe.max-memory=16MiB
+    echo "      - {targets: ['$address'], labels: {instance: $name}}" >>"$work/prometheus.yml"
+    printf '%-12s http://%s/\n' "$name" "$address"
+}
+
+# until_answered QUERY
+until_answered() {
+    until curl --silent --noproxy '*' --data-urlencode "query=$1" "http://$address/api/v1/query" |
+        grep -F '"value"' >/dev/null; do tick; done
+}
+
+# The shipped rules, in a hurry: what would wait five minutes waits 15 s.
+sed -e 's/interval: 30s/interval: 2s/' -e 's/for: 5m/for: 15s/' \
+    "$repository/packaging/prometheus/opencl.rules.yml" >"$work/opencl.rules.yml"
+cat >"$work/prometheus.yml" <<END
+global: {scrape_interval: 2s}
+rule_files: [opencl.rules.yml]
+scrape_configs:
+  - job_name: opencl
+    static_configs:
+END
+
+host render-1 nvidia nvidia-10x-rtx2080ti '.platforms[0].devices |= .[:4]'
+host workstation amdocl64 rocm-gfx1030 .
+host cluster-7 nvidia three-teslas .
+serve Prometheus "$prometheus" --config.file="$work/prometheus.yml" --storage.tsdb.path="$work/data" \
+    --web.listen-address="127.0.0.1:${DEMO_PORT:-9090}"
+printf '%-12s http://%s/alerts\n\n' Prometheus "$address"
+echo "The devices are recordings, and their bandwidth is this CPU's. Ctrl-C stops everything."
+
+until_answered 'sum(opencl_device_present) == 8'
+echo "Prometheus sees 8 devices. In 15 s, render-1 loses one."
+for _ in {1..15}; do tick; done
+present render-1 nvidia-10x-rtx2080ti '.platforms[0].devices |= [.[0, 2, 3]]'
+echo "Pulled $pulled_card from render-1."
+for state in pending firing; do
+    until_answered "ALERTS{alertname='OpenCLDeviceMissing', alertstate=~'$state|firing'}"
+    echo "OpenCLDeviceMissing is $state."
+done
+while true; do tick; done
