@@ -19,7 +19,7 @@ use crate::unix;
 // Ending a hung worker takes up to five seconds more than each of these deadlines.
 const ENUMERATE_TIMEOUT: Duration = Duration::from_secs(20);
 const ENUMERATE_TIMEOUT_BEFORE_PROBES: Duration = Duration::from_secs(14);
-const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 const PROBES_END: Duration = Duration::from_secs(25);
 /// For when this process itself hangs, in the sysfs of a wedged card or on a dead file server.
 const LAST_RESORT: Duration = Duration::from_secs(29);
