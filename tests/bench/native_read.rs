@@ -7,8 +7,18 @@ use std::time::{Duration, Instant};
 
 const WORDS: usize = 64 << 20;
 
-fn sum(words: &[u32]) -> u32 {
-    words.iter().copied().fold(0, u32::wrapping_add)
+/// In four streams, as the probe's kernel reads: one does not keep a core's loads busy.
+fn sum(words: &[u32]) -> [u32; 16] {
+    let (lines, _) = words.as_chunks::<16>();
+    let (quarter, mut sums) = (lines.len() / 4, [0_u32; 16]);
+    for at in 0..quarter {
+        for stream in 0..4 {
+            for (sum, word) in sums.iter_mut().zip(lines[stream * quarter + at]) {
+                *sum = sum.wrapping_add(word);
+            }
+        }
+    }
+    sums
 }
 
 fn main() {

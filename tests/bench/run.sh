@@ -148,7 +148,7 @@ probe() {
     rustc --edition 2024 -C opt-level=3 -C target-cpu=native -o "$work/native_read" "$root/tests/bench/native_read.rs"
     # Fills both kernel caches.
     "$exporter" metrics >/dev/null
-    clpeak --global-bandwidth >/dev/null
+    clpeak --global-bandwidth >/dev/null 2>&1
     for run in $(seq 20); do
         if ((run % 7 == 3)); then
             timed clpeak clpeak --global-bandwidth
@@ -156,7 +156,7 @@ probe() {
         fi
         timed probe "$exporter" metrics
         grep '^opencl_probe_bandwidth.*operation="read"' "$work/output" | awk '{ print $NF / 1e9 }' >>"$work/probe.read"
-        "$work/native_read" | awk '{ print $1 / 1e9 }' >>"$work/native.read"
+        GLIBC_TUNABLES=glibc.malloc.hugetlb=1 "$work/native_read" | awk '{ print $1 / 1e9 }' >>"$work/native.read"
     done
     of() { median <"$work/$1"; }
     row "read, to clpeak's best" "$(of probe.read)" "$(of clpeak.read)" GB/s "0.95 to 1.4"
