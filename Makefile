@@ -27,12 +27,14 @@ test:
 	$(PROMTOOL) check config packaging/prometheus/prometheus.yml
 	$(PROMTOOL) test rules packaging/prometheus/opencl.rules.test.yml
 	tests/dashboards/validate.sh
+	$(MAKE) test-packaging
 
 # Takes minutes, and needs root for cgroups and mounts.
 test-slow:
 	tests/tools/install.sh slow
 	$(CARGO) test --locked --test slow -- --ignored
 	PATH="$(CURDIR)/target/tools/bin:$$PATH" tests/fleet/run.sh
+	$(MAKE) test-packaging-slow
 
 lint:
 	tests/tools/install.sh lint
@@ -51,3 +53,5 @@ bench: build
 	tests/tools/install.sh bench
 	$(CARGO) build --locked -p opencl-test-driver
 	tests/bench/run.sh $(PARTS)
+
+include packaging/packaging.mk

@@ -59,7 +59,7 @@ unpack() {
     ln -sf "../$package/usr/bin/$program" "$tools/bin/$name"
 }
 
-# conda FOLDER PACKAGE: puts a conda-forge package into target/tools/FOLDER.
+# conda FOLDER PACKAGE...: puts conda-forge packages into target/tools/FOLDER.
 conda() {
     local folder=$tools/$1 package=$2
     if [[ -e $folder/complete ]]; then return; fi
@@ -68,8 +68,17 @@ conda() {
         exit 1
     fi
     echo "Installing $package into target/tools"
-    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "$package"
+    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge "${@:2}"
     touch "$folder/complete"
+}
+
+# Zig as a linker, from PyPI, so that making a package needs no micromamba.
+zig() {
+    if [[ -x $tools/zig/bin/cargo-zigbuild ]]; then return; fi
+    python3 -c 'import ensurepip' 2>/dev/null || packages python3-venv
+    echo "Installing Zig into target/tools"
+    python3 -m venv "$tools/zig"
+    "$tools/zig/bin/pip" install --quiet cargo-zigbuild==0.24.1 ziglang==0.17.1
 }
 
 common() {
@@ -91,7 +100,7 @@ alertmanager() {
 }
 
 if [[ $# -eq 0 ]]; then
-    echo "usage: $0 test|slow|demo|bench|lint..." >&2
+    echo "usage: $0 test|slow|demo|bench|portable|rpm|packaging|packaging-slow|lint..." >&2
     exit 2
 fi
 for group; do
@@ -116,6 +125,23 @@ for group; do
         common
         programs clpeak wrk
         packages time
+        ;;
+    portable)
+        programs cc:build-essential
+        zig
+        ;;
+    rpm)
+        programs rpmbuild:rpm
+        ;;
+    packaging)
+        common
+        programs systemd-analyze:systemd
+        ;;
+    packaging-slow)
+        common
+        programs lintian debootstrap systemd-nspawn:systemd-container buildah objdump:binutils openssl python3 node:nodejs npm
+        conda kubernetes kubernetes-helm kubernetes-server kubernetes-client etcd
+        conda glibc 'sysroot_linux-64=2.28'
         ;;
     lint)
         programs shellcheck

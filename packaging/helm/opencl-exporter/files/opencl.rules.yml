@@ -1,0 +1,1 @@
+../../../prometheus/opencl.rules.yml

@@ -1,0 +1,12 @@
+{{- if .Values.prometheusRule.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ include "opencl-exporter.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "opencl-exporter.labels" . | nindent 4 }}
+    {{- include "opencl-exporter.strings" .Values.prometheusRule.labels | indent 4 }}
+spec:
+  {{- .Files.Get "files/opencl.rules.yml" | required "files/opencl.rules.yml is missing from the chart" | nindent 2 }}
+{{- end }}

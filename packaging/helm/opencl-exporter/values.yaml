@@ -1,0 +1,86 @@
+image:
+  # Build it with `make image`, and push it to a registry of your own.
+  repository: opencl-exporter
+  # The chart's appVersion when empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# How the pod reaches the devices: nvidia, amd, intel, or none (a CPU runtime, or volumes of your own).
+# None of them requests a GPU, so every GPU stays free for jobs. Install one release for each vendor.
+vendor: nvidia
+
+nvidia:
+  # Empty where NVIDIA's runtime is the nodes' default.
+  runtimeClassName: nvidia
+
+# Needed for amd and intel: the ids of the groups that own the device files, on any node.
+# Find them with: stat -c %g /dev/kfd /dev/dri/*
+deviceGroups: []
+
+# The exporter's flags, as in `probe.interval: 30m` or `devices.expect: [gpu=8]`.
+# They become variables, so commands run with `kubectl exec` see them too.
+settings: {}
+
+# More variables, in the form of a container's `env`.
+env: []
+
+port: 10146
+
+webConfig:
+  # A Secret with a key web.yml, for TLS and logins. Its other keys lie beside that file.
+  secretName: ""
+
+state:
+  # The node's folder for the inventory. When empty: /var/lib/opencl-exporter-pods/NAME, with the DaemonSet's name.
+  hostPath: ""
+
+# A probe takes half of what is left under the limit, 512 MiB at most, and a driver's compiler up to 300 MB.
+# Under a lower limit it shrinks, and may then measure a cache. A CPU limit would distort its readings.
+resources:
+  requests:
+    cpu: 10m
+    memory: 128Mi
+  limits:
+    memory: 1536Mi
+
+# Choose the nodes that have this vendor's devices. On any other, the exporter alerts that OpenCL does not work.
+nodeSelector: {}
+affinity: {}
+# GPU nodes are often tainted, and a faulty one more so. That is when it should be watched.
+tolerations:
+  - operator: Exists
+priorityClassName: ""
+
+updateStrategy:
+  type: RollingUpdate
+  rollingUpdate:
+    maxUnavailable: 10%
+
+podLabels: {}
+podAnnotations: {}
+volumes: []
+volumeMounts: []
+
+# These two need the Prometheus Operator. `labels` are those by which your Prometheus selects them.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+  # Applied after the one that makes `instance` the node's name.
+  relabelings: []
+  # More fields of the endpoint, such as scheme, tlsConfig and basicAuth.
+  endpoint: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for each dashboard, for Grafana's sidecar.
+dashboards:
+  enabled: false
+  # The release's when empty.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}

@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# Runs inside the system that boot.sh starts: each package is installed, upgraded and removed.
+set -euo pipefail
+cd /check
+# shellcheck source=tests/packaging/assert.sh
+source assert.sh
+trap '[[ $? -eq 0 ]] || journalctl --no-pager -n 40 -u opencl-exporter' EXIT
+
+defaults=/etc/default/opencl-exporter
+state=/var/lib/opencl-exporter
+
+scrape() { curl -sf http://127.0.0.1:10146/metrics; }
+daemon() { systemctl show --value -p MainPID opencl-exporter; }
+is_missed() { prints '^opencl_device_present.* 0$' scrape; }
+is_stopped() { ! systemctl is-active --quiet opencl-exporter; }
+
+# set_variable NAME VALUE
+set_variable() {
+    echo "$1=$2" >>$defaults
+    systemctl restart opencl-exporter
+}
+
+# A probe is skipped while the machine around this one is busy, so the daemon is told that its cores are idle.
+mkdir -p /etc/systemd/system/opencl-exporter.service.d
+printf '[Service]\nBindReadOnlyPaths=/check/stat:/proc/stat\n' >/etc/systemd/system/opencl-exporter.service.d/idle.conf
+cat /proc/stat >/check/stat
+
+# lives FORMAT UPGRADE_COMMAND...
+lives() {
+    local format=$1 before
+    holds "$format: the service is enabled" systemctl is-enabled --quiet opencl-exporter
+    eventually "$format: a probe succeeds on PoCL" prints '^opencl_probe_bandwidth.*Portable Computing.* [1-9]' scrape
+    set_variable POCL_DEVICES '"pthread basic"'
+    eventually "$format: a second device shows" prints '^opencl_platform_devices.* 2$' scrape
+    set_variable POCL_DEVICES pthread
+    set_variable OPENCL_EXPORTER_PROBE_INTERVAL 7m
+    eventually "$format: the second device is missed" is_missed
+    before=$(daemon)
+    "${@:2}"
+    holds "$format: an upgrade restarts the daemon" test "$(daemon)" != "$before" -a "$(daemon)" != 0
+    eventually "$format: an upgrade keeps the settings" prints '^opencl_exporter_probe_interval_seconds 420$' scrape
+    holds "$format: an upgrade keeps the inventory" is_missed
+}
+
+holds "this system has no render group yet" test -z "$(getent group render)"
+# A stand-in, which only root can use.
+printf '#!/bin/sh\necho "$*" >>/check/nvidia-modprobe.log\n' >/usr/bin/nvidia-modprobe
+chmod +x /usr/bin/nvidia-modprobe
+dpkg -i 1/*.deb
+lives deb dpkg -i 2/*.deb
+
+matches "NVIDIA's device files are asked for as root" "$(<nvidia-modprobe.log)" unified-memory
+status=$(<"/proc/$(daemon)/status")
+matches "it runs as its own user" "$status" "^Uid:\s$(id -u opencl-exporter)\s"
+matches "its system calls are filtered" "$status" '^Seccomp:\s2'
+for group in render video; do
+    matches "it is in the group $group" "$status" "^Groups:.*\b$(getent group $group | cut -d : -f 3)\b"
+done
+systemd-analyze security --threshold=35 opencl-exporter | tail -n 1
+matches "any user's check reads its inventory" "$(runuser -u nobody -- opencl-exporter check)" 'CRITICAL.*is missing'
+opencl-exporter forget --missing
+eventually "root's forget reaches it" eval '! is_missed'
+killed=$(daemon)
+kill -KILL "$killed"
+# shellcheck disable=SC2016 # Evaluated at each try.
+eventually "it comes back after a kill" eval '[[ $(daemon) != "$killed" ]] && scrape'
+
+./booted-slurm.sh
+
+dpkg --remove opencl-exporter
+holds "deb: removal stops the service" is_stopped
+holds "deb: removal keeps settings and inventory" test -e $defaults -a -e $state/inventory.json
+dpkg --purge opencl-exporter
+holds "deb: a purge leaves neither" test ! -e $defaults -a ! -e $state
+
+# Debian's packages are not in rpm's database, hence --nodeps.
+userdel opencl-exporter
+rpm -i --nodeps 1/*.rpm
+systemctl enable --now opencl-exporter
+lives rpm rpm -U --nodeps 2/*.rpm
+rpm -e opencl-exporter
+holds "rpm: removal stops the service" is_stopped
+
+userdel opencl-exporter
+rm -r $state /var/cache/opencl-exporter
+tar -xf 1/*.tar.gz
+./opencl-exporter-*/install.sh
+lives tarball ./opencl-exporter-*/install.sh

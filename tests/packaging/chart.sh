@@ -1,0 +1,107 @@
+#!/usr/bin/env bash
+# Installs the packed chart into a real Kubernetes API server on loopback. There is no node, so no pod runs.
+# shellcheck source=tests/packaging/common.sh
+source "$(dirname "$0")/common.sh"
+
+PATH=$PWD/target/tools/kubernetes/bin:$PATH
+export KUBECONFIG=$work/kubeconfig KUBECACHEDIR=$work/cache HELM_CACHE_HOME=$work/cache
+
+start_api_server() {
+    local etcd port token
+    etcd=http://127.0.0.1:$(free_port) port=$(free_port) token=$(openssl rand -hex 16)
+    serve "$work/etcd.log" etcd --data-dir "$work/etcd" --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
+        --listen-peer-urls "http://127.0.0.1:$(free_port)"
+    quietly openssl genrsa -out "$work/key" 2048
+    echo "$token,admin,1,system:masters" >"$work/tokens"
+    serve "$work/api.log" kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$port" \
+        --advertise-address 127.0.0.1 --endpoint-reconciler-type none --cert-dir "$work/certificates" \
+        --token-auth-file "$work/tokens" --service-account-issuer check --service-account-key-file "$work/key" \
+        --service-account-signing-key-file "$work/key" --service-cluster-ip-range 10.0.0.0/24 --allow-privileged
+    quietly kubectl config set-cluster check --server "https://127.0.0.1:$port" --certificate-authority "$work/certificates/apiserver.crt"
+    quietly kubectl config set-credentials admin --token "$token"
+    quietly kubectl config set-context check --cluster check --user admin
+    quietly kubectl config use-context check
+    eventually "the API server is ready" kubectl get --raw /readyz
+    eventually "it has a namespace" kubectl create serviceaccount default
+}
+
+# define_kind KIND: it takes any content. The operator's own schemas are applied further down.
+define_kind() {
+    local name=${1,,}s.monitoring.coreos.com
+    quietly kubectl create -f - <<END
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: $name}
+spec:
+  group: monitoring.coreos.com
+  scope: Namespaced
+  names: {kind: $1, plural: ${1,,}s}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+END
+    eventually "it knows $1" kubectl get "$name"
+}
+
+# accepts RELEASE [HELM_FLAG]...: strictly, and the pod that the DaemonSet would make too.
+accepts() {
+    helm template "$1" "$chart" "${@:2}" | quietly kubectl create --dry-run=server --validate=strict -f -
+    quietly helm install "$1" "$chart" "${@:2}"
+    kubectl get daemonset "$1-opencl-exporter" -o json |
+        jq '.spec.template | {apiVersion: "v1", kind: "Pod", metadata: (.metadata + {name: "pod"}), spec}' |
+        kubectl create --dry-run=server -o json -f - >"$work/$1.json"
+    equals "$1: the pod is accepted, and asks for no GPU" \
+        "$(jq -c '[.spec.containers[].resources[] | keys[]] | unique' "$work/$1.json")" '["cpu","memory"]'
+}
+
+# pod RELEASE FILTER
+pod() { jq -cr ".spec | $2" "$work/$1.json"; }
+variable() { pod "$1" ".containers[0].env[] | select(.name == \"$2\").value"; }
+
+quietly make chart PACKAGES="$work"
+chart=$(echo "$work"/*.tgz)
+quietly helm lint --strict "$chart"
+start_api_server
+define_kind PodMonitor
+define_kind PrometheusRule
+quietly kubectl create -f - <<<'{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "nvidia"}, "handler": "nvidia"}'
+
+accepts nvidia --set podMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true \
+    --set 'nodeSelector.nvidia\.com/gpu\.present=true' --set settings.probe.max-memory=1GiB --set 'settings.devices\.expect={gpu=8,cpu=1}'
+accepts amd --set vendor=amd --set 'deviceGroups={44,109}'
+accepts intel --set vendor=intel --set 'deviceGroups={109}'
+accepts none --set vendor=none,port=9999,webConfig.secretName=web
+
+equals "NVIDIA's runtime shows every GPU" "$(pod nvidia .runtimeClassName) $(variable nvidia NVIDIA_VISIBLE_DEVICES)" "nvidia all"
+equals "settings become variables" \
+    "$(variable nvidia OPENCL_EXPORTER_PROBE_MAX_MEMORY) $(variable nvidia OPENCL_EXPORTER_DEVICES_EXPECT)" "1GiB gpu=8,cpu=1"
+equals "only AMD and Intel are privileged" \
+    "$(for release in nvidia amd intel none; do pod $release '.containers[0].securityContext.privileged'; done | xargs)" "null true true null"
+equals "the inventory is on the node" "$(pod amd '.volumes[] | select(.name == "state").hostPath.path')" \
+    /var/lib/opencl-exporter-pods/amd-opencl-exporter
+equals "probes need no login" "$(pod none '.containers[0] | [.livenessProbe, .readinessProbe] | map(has("tcpSocket"))')" '[true,true]'
+holds "a misspelt value is refused" prints nodeSelecter helm template "$chart" --set nodeSelecter.a=b
+holds "AMD without its groups is refused" prints 'deviceGroups is empty' helm template "$chart" --set vendor=amd
+
+for dashboard in fleet device; do
+    holds "the $dashboard dashboard arrives unchanged" cmp "dashboards/$dashboard.json" \
+        <(kubectl get configmap "nvidia-opencl-exporter-$dashboard" -o json | jq -j '.data[]')
+done
+kubectl get podmonitor,prometheusrule -o json >"$work/operator.json"
+# The server is the YAML reader for the source file too.
+printf 'apiVersion: monitoring.coreos.com/v1\nkind: PrometheusRule\nmetadata: {name: source}\n' |
+    cat - packaging/prometheus/opencl.rules.yml | kubectl create --dry-run=server -o json -f - | jq -eS .groups >"$work/source.json"
+holds "the rules arrive whole and in order" cmp "$work/source.json" <(jq -S '.items[1].spec.groups' "$work/operator.json")
+
+quietly npm install --prefix "$work" --ignore-scripts @kubernetes-models/prometheus-operator@6.0.0
+holds "the operator's schemas accept both of its objects" env -C "$work" node --input-type=module -e '
+    import * as kinds from "@kubernetes-models/prometheus-operator/monitoring.coreos.com/v1";
+    import { readFileSync } from "node:fs";
+    for (const item of JSON.parse(readFileSync("operator.json")).items) new kinds[item.kind](item).validate();'
+
+# The operator turns relabelings into these, and discovery gives a pod such labels.
+port=$(free_port)
+jq --arg target "127.0.0.1:$port" '.items[0].spec.podMetricsEndpoints[0].relabelings | {scrape_configs: [{
+    job_name: "pods",
+    static_configs: [{targets: [$target], labels: {__meta_kubernetes_pod_node_name: "gpu-7"}}],
+    relabel_configs: map({action, source_labels: .sourceLabels, target_label: .targetLabel})}]}' "$work/operator.json" >"$work/prometheus.yml"
+serve "$work/prometheus.log" prometheus --config.file "$work/prometheus.yml" --storage.tsdb.path "$work/data" --web.listen-address "127.0.0.1:$port"
+eventually "Prometheus knows a pod by its node" prints '"instance":"gpu-7"' curl -s "http://127.0.0.1:$port/api/v1/targets"

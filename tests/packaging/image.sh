@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Builds the image of BINARY on a Debian made here, and runs it: as it is, and with a runtime added.
+# shellcheck source=tests/packaging/common.sh
+source "$(dirname "$0")/common.sh"
+
+tests/packaging/roots.sh
+export BUILDAH_ISOLATION=chroot CONTAINERS_STORAGE_CONF=$work/storage.conf
+printf '[storage]\ndriver = "vfs"\ngraphroot = "%s/images"\nrunroot = "%s/run"\n' "$work" "$work" >"$CONTAINERS_STORAGE_CONF"
+
+base=$(buildah from scratch)
+quietly buildah add "$base" target/tools/debian /
+quietly buildah commit --rm "$base" base
+
+# build NAME [MAKE_VARIABLE]...: also makes a container of that name.
+build() {
+    quietly make image BINARY="$binary" ENGINE=buildah IMAGE_FLAGS=--pull-never BASE=localhost/base IMAGE="$1" "${@:2}"
+    quietly buildah from --pull-never --name "$1" "localhost/$1"
+}
+
+binary=$1
+build nvidia
+mapfile -t entrypoint < <(buildah inspect --type image nvidia | jq -r '.OCIv1.config.Entrypoint[]')
+equals "it does not run as root" "$(buildah run nvidia id -u)" 10146
+# No toolkit mounts NVIDIA's library here. Only a working loader and the .icd file get as far as missing it.
+matches "it has a loader and NVIDIA's .icd file" "$(buildah run nvidia -- "${entrypoint[@]}" check 2>&1)" \
+    'driver nvidia is down: .*libnvidia-opencl\.so\.1'
+holds "it has the loader's library" buildah run nvidia -- sh -c '/sbin/ldconfig -p | grep -q libOpenCL.so.1'
+
+build pocl RUNTIME=pocl-opencl-icd
+equals "another runtime takes NVIDIA's place" "$(buildah run pocl ls /etc/OpenCL/vendors)" pocl.icd
+matches "a probe succeeds in it" "$(buildah run pocl -- "${entrypoint[@]}" probe 2>&1)" ' ok .*B/s'
+port=$(free_port)
+serve "$work/log" buildah run --env "OPENCL_EXPORTER_WEB_LISTEN_ADDRESS=127.0.0.1:$port" pocl -- "${entrypoint[@]}"
+eventually "its daemon serves the device" prints '^opencl_device_present.* 1$' curl -s "http://127.0.0.1:$port/metrics"
+matches "its daemon can save the inventory" "$(curl -s "http://127.0.0.1:$port/metrics")" '^opencl_exporter_state_ok 1$'

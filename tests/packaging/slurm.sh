@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# The Slurm examples, with the real exporter on a recorded machine and a stand-in for scontrol.
+# The slow tests run them under a real Slurm.
+# shellcheck source=tests/packaging/common.sh
+source "$(dirname "$0")/common.sh"
+
+exporter=$PWD/target/debug/opencl-exporter
+mkdir "$work/bin" "$work/state"
+ln -s "$exporter" "$work/bin"
+ln -s /bin/true "$work/bin/logger"
+cp -r packaging/slurm "$work"
+sed -i "s#PATH=/usr/local/bin#PATH=$work/bin#; s#=/etc/default/opencl-exporter#=$work/defaults#" "$work/slurm/settings.sh"
+cp target/debug/deps/libopencl_test_driver.so "$work/libnvidia.so"
+cat >"$work/defaults" <<END
+# A comment, quotes, and a value that a shell would run.
+OCL_ICD_VENDORS="$work/libnvidia.so"
+OPENCL_EXPORTER_STATE_DIRECTORY='$work/state'
+OPENCL_EXPORTER_DEVICES_EXCLUDE=none touch $work/was-run
+OPENCL_EXPORTER_DEVICES_EXPECT=gpu=2
+END
+cat >"$work/bin/scontrol" <<END
+#!/bin/sh
+if [ "\$1" = show ]; then cat "$work/node"; else echo "\$*"; fi
+END
+chmod +x "$work/bin/scontrol"
+
+cards() {
+    jq ".platforms[0].devices |= .[:$1]" tests/machines/gtx690.json >"$work/libnvidia.so.json"
+}
+
+# as_slurm SCRIPT [NAME=VALUE]...
+as_slurm() {
+    env -i SLURMD_NODENAME=n1 "${@:2}" "$work/slurm/$1"
+}
+
+# health STATE [REASON]: prints what the health check tells scontrol about such a node.
+health() {
+    printf 'NodeName=n1\n   State=%s ThreadsPerCore=1\n%s\n' "$1" "${2:+   Reason=$2 [root@2026-01-01T00:00:00]}" >"$work/node"
+    as_slurm health-check 2>/dev/null || echo "status $?"
+}
+
+exporter() {
+    OCL_ICD_VENDORS=$work/libnvidia.so "$exporter" "$@" --state.directory "$work/state"
+}
+
+ours='opencl-exporter: 1 of the 2 devices expected for gpu'
+cards 2
+equals "a healthy node is left alone" "$(health IDLE)" ""
+holds "the service's settings are not run" test ! -e "$work/was-run"
+equals "a node that it drained comes back" "$(health IDLE+DRAIN "$ours")" "update NodeName=n1 State=UNDRAIN"
+equals "an administrator's drain stays" "$(health IDLE+DRAIN 'new fans')" ""
+cards 1
+equals "a card too few drains the node" "$(health MIXED)" "update NodeName=n1 State=DRAIN Reason=$ours"
+equals "the same reason is not set twice" "$(health IDLE+DRAIN "$ours")" ""
+equals "an administrator's reason is not replaced" "$(health IDLE+DRAIN 'new fans')" ""
+quietly exporter pause --all
+equals "a driver upgrade drains nothing" "$(health IDLE)" ""
+equals "a driver upgrade returns nothing" "$(health IDLE+DRAIN "$ours")" ""
+quietly exporter resume
+
+cards 2
+quietly as_slurm prolog SLURM_JOB_ID=7
+quietly as_slurm prolog SLURM_JOB_ID=8 SLURM_JOB_END_TIME=$(($(date +%s) + 3600))
+minutes=$((($(jq .until_ms "$work/state/hold-slurm-8.json") / 1000 - $(date +%s)) / 60))
+holds "a hold ends soon after its job's time limit" test "$minutes" -gt 60 -a "$minutes" -le 70
+quietly as_slurm epilog SLURM_JOB_ID=7
+matches "probes wait for the last job" "$(exporter metrics --probe.disable)" 'paused\{scope="probe"\} 1'
+quietly as_slurm epilog SLURM_JOB_ID=8
+matches "probes go on after the last job" "$(exporter metrics --probe.disable)" 'paused\{scope="probe"\} 0'
+
+echo OPENCL_EXPORTER_PROBE_INTERVAL=often >>"$work/defaults"
+equals "a bad setting drains nothing" "$(health IDLE)" ""
+for script in prolog epilog; do
+    quietly as_slurm "$script" SLURM_JOB_ID=9
+    matches "a failing $script says why and stops no job" "$(<"$work/output")" often
+done
