@@ -44,8 +44,8 @@ test-packaging:
 	tests/packaging/unit.sh
 	tests/packaging/slurm.sh
 
-test-packaging-slow: deb rpm tarball
-	tests/tools/install.sh packaging-slow
+test-packaging-slow: $(BINARY)
+	tests/tools/install.sh rpm packaging-slow
 	tests/packaging/contents.sh $(BINARY)
 	tests/packaging/boot.sh $(BINARY)
 	tests/packaging/image.sh $(BINARY)

@@ -83,6 +83,6 @@ holds "rpm: removal stops the service" is_stopped
 
 userdel opencl-exporter
 rm -r $state /var/cache/opencl-exporter
-tar -xf 1/*.tar.gz
-./opencl-exporter-*/install.sh
-lives tarball ./opencl-exporter-*/install.sh
+tar -xf 1/*.tar.gz --one-top-level=tarball --strip-components=1
+tarball/install.sh
+lives tarball tarball/install.sh

@@ -21,10 +21,10 @@ binary=$1
 build nvidia
 mapfile -t entrypoint < <(buildah inspect --type image nvidia | jq -r '.OCIv1.config.Entrypoint[]')
 equals "it does not run as root" "$(buildah run nvidia id -u)" 10146
-# No toolkit mounts NVIDIA's library here. Only a working loader and the .icd file get as far as missing it.
-matches "it has a loader and NVIDIA's .icd file" "$(buildah run nvidia -- "${entrypoint[@]}" check 2>&1)" \
+# No toolkit mounts NVIDIA's library here. The .icd file makes the exporter miss it.
+matches "it has NVIDIA's .icd file" "$(buildah run nvidia -- "${entrypoint[@]}" check 2>&1)" \
     'driver nvidia is down: .*libnvidia-opencl\.so\.1'
-holds "it has the loader's library" buildah run nvidia -- sh -c '/sbin/ldconfig -p | grep -q libOpenCL.so.1'
+holds "it has a loader" buildah run nvidia -- sh -c '/sbin/ldconfig -p | grep -q libOpenCL.so.1'
 
 build pocl RUNTIME=pocl-opencl-icd
 equals "another runtime takes NVIDIA's place" "$(buildah run pocl ls /etc/OpenCL/vendors)" pocl.icd
