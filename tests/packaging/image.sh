@@ -30,6 +30,14 @@ build pocl RUNTIME=pocl-opencl-icd
 equals "another runtime takes NVIDIA's place" "$(buildah run pocl ls /etc/OpenCL/vendors)" pocl.icd
 matches "a probe succeeds in it" "$(buildah run pocl -- "${entrypoint[@]}" probe 2>&1)" ' ok .*B/s'
 port=$(free_port)
-serve "$work/log" buildah run --env "OPENCL_EXPORTER_WEB_LISTEN_ADDRESS=127.0.0.1:$port" pocl -- "${entrypoint[@]}"
+# Buildah passes no signal on, so the entry point tells its process id.
+# shellcheck disable=SC2016
+serve "$work/log" buildah run --env "OPENCL_EXPORTER_WEB_LISTEN_ADDRESS=127.0.0.1:$port" pocl -- \
+    sh -c 'echo "pid $$"; exec "$@"' sh "${entrypoint[@]}"
+eventually "its daemon starts" grep -q '^pid ' "$work/log"
+servers+=("$(sed -n 's/^pid //p' "$work/log")")
 eventually "its daemon serves the device" prints '^opencl_device_present.* 1$' curl -s "http://127.0.0.1:$port/metrics"
 matches "its daemon can save the inventory" "$(curl -s "http://127.0.0.1:$port/metrics")" '^opencl_exporter_state_ok 1$'
+kill "${servers[1]}"
+holds "SIGTERM stops it cleanly" wait "${servers[0]}"
+servers=()
