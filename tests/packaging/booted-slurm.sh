@@ -31,7 +31,10 @@ systemctl start munge slurmctld slurmd
 node_is() { prints "$1" sinfo --noheader --format '%T %E'; }
 
 eventually "Slurm: the node is up" node_is '^idle'
-matches "Slurm: probes are paused during a job" "$(timeout 120 srun curl -s --retry 3 http://127.0.0.1:10146/metrics)" 'paused\{scope="probe"\} 1'
+srun sh -c 'until [ -e /check/job-may-end ]; do sleep 0.2; done' &
+eventually "Slurm: probes are paused during a job" prints 'paused\{scope="probe"\} 1' curl -s http://127.0.0.1:10146/metrics
+touch job-may-end
+holds "Slurm: the job succeeds" wait $!
 eventually "Slurm: probes go on after it" prints 'paused\{scope="probe"\} 0' curl -s http://127.0.0.1:10146/metrics
 echo OPENCL_EXPORTER_DEVICES_EXPECT=gpu=1 >>/etc/default/opencl-exporter
 eventually "Slurm: a card too few drains the node" node_is '^drained opencl-exporter: 0 of the 1 device'
