@@ -23,7 +23,7 @@ pub struct Request {
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    Enumerate(Detail),
+    Enumerate { detail: Detail, sysfs: OsString },
     Probe(Box<ProbeTask>),
 }
 

@@ -117,6 +117,11 @@ impl Worker {
         }
     }
 
+    /// None once it is reaped.
+    pub fn process_id(&self) -> Option<u32> {
+        self.child.id()
+    }
+
     pub async fn gone(&mut self) {
         let _ = self.child.wait().await;
     }

@@ -74,22 +74,42 @@ impl ProcessGroup {
     }
 }
 
-/// True when a process's main thread has ended and none of the others is blocked.
-pub fn only_awaits_a_processor(process: u32) -> bool {
-    let state = |folder: &Path| {
-        let stat = std::fs::read(folder.join("stat")).ok()?;
-        // The state follows the name, which may itself hold brackets.
-        stat.rsplit(|&byte| byte == b')').next()?.get(1).copied()
-    };
-    let folder = Path::new("/proc").join(process.to_string());
-    let threads = folder
+/// A field of a process's or thread's `stat`, counted from the one after its name.
+fn stat_field(folder: &Path, index: usize) -> Option<String> {
+    let stat = std::fs::read(folder.join("stat")).ok()?;
+    // The name may itself hold brackets and spaces.
+    let rest = String::from_utf8_lossy(stat.rsplit(|&byte| byte == b')').next()?).into_owned();
+    rest.split_whitespace().nth(index).map(str::to_owned)
+}
+
+fn thread_states(process: &Path) -> impl Iterator<Item = String> {
+    let threads = process
         .join("task")
         .read_dir()
         .into_iter()
         .flatten()
         .flatten();
-    let mut states = threads.filter_map(|thread| state(&thread.path()));
-    state(&folder) == Some(b'Z') && states.all(|state| b"RZX".contains(&state))
+    threads.filter_map(|thread| stat_field(&thread.path(), 0))
+}
+
+/// True when a process's main thread has ended and none of the others is blocked.
+pub fn only_awaits_a_processor(process: u32) -> bool {
+    let folder = Path::new("/proc").join(process.to_string());
+    stat_field(&folder, 0).is_some_and(|state| state == "Z")
+        && thread_states(&folder).all(|state| "RZX".contains(&state))
+}
+
+/// Tells a process from every other that has or had its id. None when it has ended.
+pub fn birthmark(process: u32) -> Option<String> {
+    const START_TIME: usize = 19;
+    let folder = Path::new("/proc").join(process.to_string());
+    thread_states(&folder).find(|state| !"ZX".contains(state))?;
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    Some(format!(
+        "{}/{}",
+        boot.trim(),
+        stat_field(&folder, START_TIME)?
+    ))
 }
 
 /// A worker's side of `spawn`.
@@ -146,6 +166,21 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 /// Neither a closed terminal nor a reload script's SIGHUP should end the daemon.
 pub fn survive_hangup() -> io::Result<()> {
     signal(SignalKind::hangup()).map(drop)
+}
+
+/// Ctrl-Z would leave a command holding its locks, with nobody watching its worker's deadline.
+pub fn refuse_suspension() -> io::Result<()> {
+    signal(SignalKind::from_raw(libc::SIGTSTP)).map(drop)
+}
+
+/// Sets each variable that is not set yet. Call it only before a second thread starts.
+pub fn default_variables(variables: impl IntoIterator<Item = (String, String)>) {
+    for (name, value) in variables {
+        if std::env::var_os(&name).is_none() {
+            // SAFETY: no other thread exists that could read the environment.
+            unsafe { std::env::set_var(name, value) };
+        }
+    }
 }
 
 /// How long the host has been suspended since it booted.

@@ -6,9 +6,10 @@ use anyhow::{Context, bail, ensure};
 use clap::Args;
 
 use super::flags::Flags;
+use super::survey::Survey;
 use super::{pause, terminal};
-use crate::model::{Device, Forget, Text};
-use crate::store::{LockName, StateDirectory, forget, inventory};
+use crate::model::{Device, Forget, Presence, Text};
+use crate::store::{Access, LockName, StateDirectory, forget, inventory};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(20);
@@ -31,7 +32,18 @@ impl ForgetDevices {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
         let directory = pause::directory_to_change(flags);
         let request = self.device_id.map_or(Forget::Missing, Forget::DeviceId);
-        let load = || inventory::load(&directory).map_err(inventory::explain(&directory));
+        let stored = || inventory::load(&directory).map_err(inventory::explain(&directory));
+        let unnoticed = unnoticed_losses(flags, &directory, &request, stored()?).await?;
+        let load = || {
+            let mut devices = stored()?;
+            for device in devices
+                .iter_mut()
+                .filter(|device| unnoticed.contains(&key(device)))
+            {
+                device.presence = Presence::Missing;
+            }
+            anyhow::Ok(devices)
+        };
         let known = load()?;
         let dropped: Vec<_> = known
             .iter()
@@ -65,6 +77,31 @@ impl ForgetDevices {
             &dropped.iter().map(line).collect::<String>(),
         )?)
     }
+}
+
+fn key(device: &Device) -> (Text, Text) {
+    (device.description.platform.clone(), device.id.clone())
+}
+
+/// With no daemon, nobody has seen a card go. So where the inventory has nothing to drop, the
+/// drivers are asked.
+async fn unnoticed_losses(
+    flags: &Flags,
+    directory: &StateDirectory,
+    request: &Forget,
+    stored: Vec<Device>,
+) -> anyhow::Result<Vec<(Text, Text)>> {
+    let is_unattended = || matches!(directory.try_lock(LockName::Inventory), Ok(Some(_)));
+    if stored.is_empty() || stored.iter().any(|device| request.drops(device)) || !is_unattended() {
+        return Ok(Vec::new());
+    }
+    let survey = Survey::take(flags.settings(), flags.rounds(Access::Write), stored).await?;
+    let lost = survey
+        .state
+        .devices()
+        .iter()
+        .filter(|device| request.drops(device));
+    Ok(lost.map(key).collect())
 }
 
 /// Asks the daemon while one has the inventory, and edits it as soon as none does.

@@ -19,10 +19,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::host::service;
 use crate::http::WebFlags;
 use crate::model::Text;
 use crate::store::Access;
-use crate::{daemon, protocol, worker};
+use crate::{daemon, protocol, unix, worker};
 use flags::Flags;
 
 /// A Prometheus exporter for OpenCL devices
@@ -79,8 +80,15 @@ pub fn run() -> ExitCode {
     {
         worker::run();
     }
-    let cli =
-        Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|error| error.exit());
+    let parse =
+        || Cli::from_arg_matches(&definition().get_matches()).unwrap_or_else(|error| error.exit());
+    let mut cli = parse();
+    // `doctor` examines this user's own environment.
+    let sees_as_the_service = !matches!(cli.command, None | Some(Command::Doctor));
+    if sees_as_the_service && cli.flags.directory(Access::Read).is_the_services() {
+        unix::default_variables(service::variables());
+        cli = parse();
+    }
     logging::start(cli.flags.log_level, cli.flags.log_format);
     let is_daemon = cli.command.is_none();
     // One thread, the main one: a worker dies with the thread that started it.

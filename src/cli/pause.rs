@@ -10,7 +10,7 @@ use super::terminal;
 use super::values::duration;
 use crate::model::{PauseScope, Timestamp, units};
 use crate::store::holds::{self, Hold, HoldName};
-use crate::store::{Access, LockName, StateDirectory};
+use crate::store::{Access, LockName, StateDirectory, inventory, stuck};
 
 /// Hold back probes, for a job's prolog or a driver upgrade
 ///
@@ -56,17 +56,28 @@ impl Pause {
         };
         holds::place(&directory, &self.id, hold)
             .with_context(|| format!("cannot write the hold in {}", directory.path().display()))?;
-        if tokio::time::timeout(self.timeout, directory.lock(lock))
-            .await
-            .is_err()
-        {
+        let clear = async {
+            directory.lock(lock).await;
+            // A stuck worker's locks went with the process that started it.
+            while self.all && !stuck::living(&directory).is_empty() {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        if tokio::time::timeout(self.timeout, clear).await.is_err() {
             let waited = humantime::format_duration(self.timeout);
             bail!(
                 "a worker is still at work after {waited}. The hold \"{}\" stays, so no new one starts",
                 self.id
             );
         }
-        Ok(terminal::print(&describe(&self.id, hold))?)
+        let mut text = describe(&self.id, hold);
+        if !inventory::path(&directory).exists() {
+            let path = directory.path().display();
+            text += &format!(
+                "No daemon has used {path} yet. One that runs on another --state.directory is not paused.\n"
+            );
+        }
+        Ok(terminal::print(&text)?)
     }
 }
 

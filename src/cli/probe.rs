@@ -37,10 +37,20 @@ impl Probe {
         let rounds = flags.rounds(Access::Read);
         let stored = survey::stored_or_none(&rounds.directory);
         let mut survey = Survey::take(settings.clone(), rounds, stored).await?;
-        let troubles = survey::driver_troubles(&survey.fresh_snapshot()?);
-        let results = survey
-            .probe(|device| self.only.as_ref().is_none_or(|only| only.matches(device)))
-            .await?;
+        let wanted = |device: &Device| self.only.as_ref().is_none_or(|only| only.matches(device));
+        let snapshot = survey.fresh_snapshot()?;
+        let mut troubles = survey::driver_troubles(&snapshot);
+        for lost in snapshot
+            .devices
+            .iter()
+            .filter(|device| !device.is_present() && wanted(device))
+        {
+            troubles += &format!(
+                "{} ({}) is missing, and was not probed.\n",
+                lost.id, lost.description.model
+            );
+        }
+        let results = survey.probe(wanted).await?;
         if self.json {
             let devices: Vec<_> = results
                 .iter()

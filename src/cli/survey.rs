@@ -40,6 +40,7 @@ impl Survey {
         rounds: RoundSettings,
         stored: Vec<Device>,
     ) -> anyhow::Result<Self> {
+        unix::refuse_suspension()?;
         let mut survey = Self {
             state: State::new(settings),
             deadline: None,
@@ -185,10 +186,7 @@ pub fn driver_troubles(snapshot: &Snapshot) -> String {
         }
     }
     if !snapshot.devices.iter().any(Device::is_present) {
-        let cause = snapshot
-            .loader_trouble
-            .as_ref()
-            .map(|cause| format!(": {cause}"));
+        let cause = snapshot.why_empty().map(|cause| format!(": {cause}"));
         lines += &format!(
             "No OpenCL device{}. `opencl-exporter doctor` may tell why.\n",
             cause.unwrap_or_default()

@@ -180,6 +180,10 @@ pub fn probe(device: &Device, outcome: &ProbeOutcome) {
             about!(device, info, %reason, cause = &**detail, "probe skipped");
         }
         ProbeOutcome::Skipped { .. } => {}
+        // One is routine. A second in a row may be the start of no probe ever.
+        ProbeOutcome::Discarded(cause) if device.live.discards == 1 => {
+            about!(device, warn, cause = &**cause, "probes are being discarded");
+        }
         ProbeOutcome::Discarded(cause) => {
             about!(device, debug, cause = &**cause, "probe discarded")
         }

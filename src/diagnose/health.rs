@@ -71,6 +71,12 @@ pub fn problems(snapshot: &Snapshot, probes: &[(Device, ProbeOutcome)]) -> Vec<P
     }
     for count in snapshot.counts.iter().filter(|count| count.falls_short()) {
         let (found, expected) = (count.found.unwrap_or(0), &count.expectation);
+        let is_lent = |device: &&Device| {
+            device.condition() == Condition::PassedThrough && expected.selector.matches(device)
+        };
+        if found + snapshot.devices.iter().filter(is_lent).count() >= expected.count {
+            continue;
+        }
         let text = format!(
             "{found} of the {} expected for {}",
             units::counted(expected.count, "device"),
@@ -79,10 +85,7 @@ pub fn problems(snapshot: &Snapshot, probes: &[(Device, ProbeOutcome)]) -> Vec<P
         problems.push(Problem::new(Status::Critical, text));
     }
     if snapshot.devices.is_empty() {
-        let cause = snapshot
-            .loader_trouble
-            .as_ref()
-            .map(|cause| format!(": {cause}"));
+        let cause = snapshot.why_empty().map(|cause| format!(": {cause}"));
         problems.push(Problem::new(
             Status::Critical,
             format!("no OpenCL device{}", cause.unwrap_or_default()),

@@ -65,7 +65,14 @@ pub fn findings(facts: &Facts, snapshot: &Snapshot) -> Vec<Finding> {
                 .iter()
                 .filter_map(|device| of_device(snapshot, device)),
         );
-        if snapshot.devices.is_empty() {
+        if snapshot.devices.is_empty() && snapshot.excluded > 0 {
+            let what = "--devices.exclude leaves out every device.";
+            findings.push(Finding::new(
+                Severity::Note,
+                what,
+                "Narrow it, if this host should have a device to watch.",
+            ));
+        } else if snapshot.devices.is_empty() {
             let folder = facts.vendors_folder.display();
             let what = match &snapshot.loader_trouble {
                 Some(cause) => format!("There is no .icd file in {folder}, and {cause}."),

@@ -2,7 +2,7 @@
 
 use super::{Finding, Severity};
 use crate::model::facts::{Facts, GpuVendor};
-use crate::model::{Description, Device, DeviceType, Snapshot};
+use crate::model::{Description, Device, DeviceType, Snapshot, is_pass_through};
 use crate::properties;
 
 pub fn rights(facts: &Facts) -> Option<Finding> {
@@ -34,7 +34,7 @@ pub fn nvidia_versions(facts: &Facts) -> Option<Finding> {
 
 /// A vendor's library or card that gives no device: the usual fault in a container.
 pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<Finding> {
-    let served = |vendor| gpus(snapshot).any(|gpu| is_by(gpu, vendor));
+    let served = |vendor| gpus(snapshot).any(|gpu| gpu.maker() == Some(vendor));
     let mut findings = Vec::new();
     for library in &facts.unregistered {
         if library
@@ -59,7 +59,7 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<Finding> {
     for card in facts
         .gpus
         .iter()
-        .filter(|card| card.kernel_driver.as_deref() != Some("vfio-pci"))
+        .filter(|card| !card.kernel_driver.as_ref().is_some_and(is_pass_through))
     {
         let is_here = |device: &Device| {
             device
@@ -69,7 +69,7 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<Finding> {
         };
         // A driver that gives no addresses may be serving any card of its vendor.
         let maybe_served =
-            gpus(snapshot).any(|gpu| gpu.pci_address.is_none() && is_by(gpu, card.vendor));
+            gpus(snapshot).any(|gpu| gpu.pci_address.is_none() && gpu.maker() == Some(card.vendor));
         if maybe_served || snapshot.devices.iter().any(is_here) {
             continue;
         }
@@ -164,14 +164,4 @@ fn gpus(snapshot: &Snapshot) -> impl Iterator<Item = &Description> {
     present
         .map(|device| &device.description)
         .filter(|gpu| gpu.device_type == Some(DeviceType::Gpu))
-}
-
-fn is_by(gpu: &Description, vendor: GpuVendor) -> bool {
-    let names = format!(
-        "{} {} {}",
-        gpu.vendor.as_deref().unwrap_or(""),
-        gpu.name,
-        gpu.platform
-    );
-    names.contains(&vendor.to_string())
 }

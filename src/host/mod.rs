@@ -6,6 +6,7 @@ pub mod inspect;
 pub mod libraries;
 pub mod load;
 pub mod memory;
+pub mod service;
 pub mod sysfs;
 
 use std::ffi::OsString;

@@ -34,6 +34,25 @@ pub fn read_bus(
     addresses.map(|address| (address, read(address))).collect()
 }
 
+/// For a driver that gives no PCI domain: the one GPU at that bus, device and function.
+pub fn with_domain(sysfs: &Path, address: PciAddress) -> Option<PciAddress> {
+    let candidate = |entry: std::fs::DirEntry| {
+        let own = PciAddress::try_from(entry.file_name().into_string().ok()?).ok()?;
+        let may_be_gpu = || {
+            read_text(entry.path().join("class"))
+                .is_none_or(|class| class.starts_with("0x03") || class.starts_with("0x12"))
+        };
+        (own.without_domain() == address && may_be_gpu()).then_some(own)
+    };
+    let found: Vec<_> = pci_devices(sysfs)
+        .read_dir()
+        .ok()?
+        .flatten()
+        .filter_map(candidate)
+        .collect();
+    <[PciAddress; 1]>::try_from(found).ok().map(|[only]| only)
+}
+
 pub fn busy_percent(sysfs: &Path, address: PciAddress) -> Option<u32> {
     read_number(
         pci_devices(sysfs)

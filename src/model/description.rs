@@ -8,6 +8,7 @@ use strum::{Display, EnumString};
 use uuid::Uuid;
 
 use super::Text;
+use super::facts::GpuVendor;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Description {
@@ -36,6 +37,23 @@ impl Description {
 
     pub fn is_nameless(&self) -> bool {
         &*self.name == Self::UNKNOWN
+    }
+
+    /// Layered drivers name themselves as the vendor, and the maker in the device's name.
+    pub fn maker(&self) -> Option<GpuVendor> {
+        let names = [self.vendor.as_ref(), Some(&self.name), Some(&self.platform)];
+        names.into_iter().flatten().find_map(|name| {
+            let name = name.to_lowercase();
+            let brands = [
+                ("nvidia", GpuVendor::Nvidia),
+                ("amd", GpuVendor::Amd),
+                ("advanced micro", GpuVendor::Amd),
+                ("intel", GpuVendor::Intel),
+            ];
+            brands
+                .into_iter()
+                .find_map(|(brand, maker)| name.contains(brand).then_some(maker))
+        })
     }
 
     pub fn is_cpu(&self) -> bool {
@@ -105,6 +123,10 @@ impl PciAddress {
             function: function.try_into().ok().filter(|&function| function < 8)?,
         };
         ((domain, bus, device, function) != (0, 0, 0, 0)).then_some(address)
+    }
+
+    pub fn without_domain(self) -> Self {
+        Self { domain: 0, ..self }
     }
 }
 

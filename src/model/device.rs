@@ -45,6 +45,8 @@ pub struct Live {
     pub measurement: Option<Measurement>,
     /// Why the latest probe did not run, if it did not.
     pub skipped: Option<SkipReason>,
+    /// Probes in a row that were discarded.
+    pub discards: u64,
     pub runs: u64,
     pub failures: Tally<FailureReason>,
     pub skips: Tally<SkipReason>,
@@ -56,6 +58,8 @@ pub struct Handle(pub u64);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
+    /// As the driver gave it, with nothing filled in from what was known.
+    pub reported: Description,
     pub properties: Arc<Properties>,
     pub position: Position,
 }
@@ -91,6 +95,11 @@ pub enum Condition {
     Ok,
 }
 
+/// `vfio-pci` and its variants hold a card for a virtual machine.
+pub fn is_pass_through(kernel_driver: &Text) -> bool {
+    kernel_driver.contains("vfio")
+}
+
 impl Device {
     pub fn is_present(&self) -> bool {
         self.presence != Presence::Missing
@@ -113,9 +122,7 @@ impl Device {
     pub fn condition(&self) -> Condition {
         let failures = &self.probes.consecutive_failures;
         let failed = matches!(self.probes.last, Some(LastProbe::Failed { .. }));
-        let passed_through = self
-            .kernel_driver()
-            .is_some_and(|name| &**name == "vfio-pci");
+        let passed_through = self.kernel_driver().is_some_and(is_pass_through);
         match self.presence {
             Presence::Missing if passed_through => Condition::PassedThrough,
             Presence::Missing => Condition::Missing,

@@ -12,7 +12,7 @@ mod text;
 pub mod units;
 
 pub use description::{Description, DeviceType, PciAddress, Position, model_name};
-pub use device::{Bus, Condition, Device, Handle, Link, Live, Presence, Reading};
+pub use device::{Bus, Condition, Device, Handle, Link, Live, Presence, Reading, is_pass_through};
 pub use driver::{
     Attempt, DeviceReport, Driver, DriverFailure, DriverFault, DriverStatus, Enumeration,
     PlatformReport, PlatformStatus, Properties, Source, Value,

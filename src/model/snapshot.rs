@@ -10,6 +10,8 @@ pub struct Snapshot {
     pub settings: Arc<Settings>,
     /// Without the excluded ones, and without the probe results of those that are not probed.
     pub devices: Vec<Device>,
+    /// How many `--devices.exclude` leaves out.
+    pub excluded: usize,
     pub drivers: Vec<DriverStatus>,
     /// None until a platform has answered or every driver has been asked.
     pub opencl_up: Option<bool>,
@@ -20,6 +22,15 @@ pub struct Snapshot {
     /// Why the inventory cannot be saved.
     pub state_trouble: Option<Text>,
     pub pause: Option<PauseScope>,
+}
+
+impl Snapshot {
+    /// Why no device is shown, where something other than the drivers' answers explains it.
+    pub fn why_empty(&self) -> Option<Text> {
+        let excluded =
+            || (self.excluded > 0).then(|| "--devices.exclude leaves them all out".into());
+        self.loader_trouble.clone().or_else(excluded)
+    }
 }
 
 /// One `--devices.expect`, and how many devices meet it.

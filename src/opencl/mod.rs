@@ -6,6 +6,7 @@ mod query;
 mod session;
 
 use std::ffi::OsStr;
+use std::path::Path;
 
 use opencl3::error_codes::error_text;
 use opencl3::types::cl_int;
@@ -16,10 +17,10 @@ use crate::model::{DriverFailure, DriverFault, Enumeration, PlatformReport};
 use crate::protocol::Detail;
 
 /// Lists the one driver that the loader was pointed at. Creates no context.
-pub fn enumerate(library: Option<&OsStr>, detail: Detail) -> Enumeration {
+pub fn enumerate(library: Option<&OsStr>, detail: Detail, sysfs: &Path) -> Enumeration {
     loader::open()?;
     let error = |error: CallError| DriverFailure::new(DriverFault::Error, error.to_string());
-    let platforms = query::platforms(detail).map_err(error)?;
+    let platforms = query::platforms(detail, sysfs).map_err(error)?;
     if platforms.is_empty()
         && let Some(library) = library
     {

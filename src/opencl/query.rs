@@ -1,6 +1,7 @@
 //! Platforms, devices and their raw properties.
 
 use std::ffi::c_void;
+use std::path::Path;
 use std::ptr::null_mut;
 
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CUSTOM};
@@ -11,6 +12,7 @@ use opencl3::platform::platform::get_platform_ids;
 use opencl3::types::{cl_device_id, cl_device_type, cl_int, cl_platform_id};
 
 use super::{CallError, in_call};
+use crate::host::sysfs;
 use crate::model::{DeviceReport, Properties};
 use crate::properties::{self, Property};
 use crate::protocol::Detail;
@@ -29,15 +31,17 @@ pub struct Device {
     pub report: DeviceReport,
 }
 
-pub fn platforms(detail: Detail) -> Result<Vec<Platform>, CallError> {
+pub fn platforms(detail: Detail, sysfs: &Path) -> Result<Vec<Platform>, CallError> {
     let ids = match get_platform_ids() {
         Err(CL_PLATFORM_NOT_FOUND_KHR) => Vec::new(),
         listed => listed.map_err(in_call("clGetPlatformIDs"))?,
     };
-    ids.into_iter().map(|id| platform(id, detail)).collect()
+    ids.into_iter()
+        .map(|id| platform(id, detail, sysfs))
+        .collect()
 }
 
-fn platform(platform: cl_platform_id, detail: Detail) -> Result<Platform, CallError> {
+fn platform(platform: cl_platform_id, detail: Detail, sysfs: &Path) -> Result<Platform, CallError> {
     let answers = properties::collect(properties::PLATFORM, |code| {
         bounded(|size, out, needed| {
             (cl3::load_library().as_ref().ok()?)
@@ -56,7 +60,12 @@ fn platform(platform: cl_platform_id, detail: Detail) -> Result<Platform, CallEr
             Detail::Basic => ask(id, properties::basic()),
             Detail::Everything => ask(id, properties::DEVICE),
         };
-        let description = properties::describe(&answers, &properties);
+        let mut description = properties::describe(&answers, &properties);
+        if let Some(address) = &mut description.pci_address
+            && !properties::tells_pci_domain(&properties)
+        {
+            *address = sysfs::with_domain(sysfs, *address).unwrap_or(*address);
+        }
         Device {
             id,
             platform,

@@ -49,6 +49,11 @@ fn device_type(device: &Properties) -> Option<DeviceType> {
     set.map(|(_, device_type)| device_type)
 }
 
+/// AMD's form has none, nor has that of NVIDIA's older drivers.
+pub fn tells_pci_domain(answers: &Properties) -> bool {
+    PCI_BUS_INFO.value(answers).is_some() || PCI_DOMAIN_NV.value(answers).is_some()
+}
+
 fn pci_address(answers: &Properties) -> Option<PciAddress> {
     let khronos = || match *PCI_BUS_INFO.numbers(answers) {
         [domain, bus, device, function] => PciAddress::new(domain, bus, device, function),

@@ -5,7 +5,7 @@ mod describe;
 mod display;
 mod table;
 
-pub use describe::{describe, platform_name, unfit_for_a_probe};
+pub use describe::{describe, platform_name, tells_pci_domain, unfit_for_a_probe};
 pub use table::*;
 
 use crate::model::{Properties, Text, Value};

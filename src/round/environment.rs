@@ -6,12 +6,13 @@ use crate::host::{cache::Cache, variable};
 use crate::protocol::{Request, Task};
 
 pub fn for_worker(request: &Request, cache: Option<&Cache>) -> Vec<(&'static str, OsString)> {
-    let mut variables = vec![
-        // Sorting would make ocl-icd query every device before it is asked to.
-        ("OCL_ICD_PLATFORM_SORT", "none".into()),
-        // Its thread runs at the lowest priority, and on a loaded host takes seconds to die.
-        ("MESA_SHADER_CACHE_DISABLE", "true".into()),
-    ];
+    // Sorting would make ocl-icd query every device before it is asked to.
+    let mut variables = vec![("OCL_ICD_PLATFORM_SORT", "none".into())];
+    if matches!(request.task, Task::Enumerate { .. }) {
+        // The cache's thread runs at the lowest priority, and on a loaded host takes seconds to
+        // die. A probe needs it: without it rusticl compiles anew at every launch.
+        variables.push(("MESA_SHADER_CACHE_DISABLE", "true".into()));
+    }
     if let Some(library) = &request.library {
         // With both set, ocl-icd and the Khronos and CUDA loaders all load this one driver.
         variables.push(("OCL_ICD_VENDORS", library.clone()));

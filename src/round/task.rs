@@ -14,7 +14,7 @@ use crate::model::{
     PauseScope, ProbeOutcome, SkipReason, Source, Text, Timestamp,
 };
 use crate::protocol::{HostLoad, ProbeTask, Request, Task};
-use crate::store::{Lock, LockName, holds};
+use crate::store::{Lock, LockName, holds, stuck};
 use crate::supervisor::{Ending, Fate, Worker};
 use crate::{properties, unix};
 
@@ -22,6 +22,8 @@ use crate::{properties, unix};
 const SHORTEST_SUSPEND: Duration = Duration::from_millis(500);
 /// A thread that is still running after this long spins in the kernel.
 const LONGEST_LINGER: Duration = Duration::from_secs(120);
+/// What ending a worker may add to the deadline of the probe that has the turn.
+const TURN_OVERRUN: Duration = Duration::from_secs(10);
 
 pub struct Round {
     pub job: Job,
@@ -97,10 +99,15 @@ impl Round {
         };
         self.enter(held, &[LockName::Drivers], PauseScope::All)
             .await?;
+        if let Some(cause) = self.stuck_elsewhere() {
+            return Ok(failed(DriverFault::Timeout, cause));
+        }
         let deadline = self.settings.enumerate_timeout;
-        let ending = self
-            .ask(held, Task::Enumerate(self.settings.detail), deadline)
-            .await?;
+        let task = Task::Enumerate {
+            detail: self.settings.detail,
+            sysfs: self.settings.sysfs.clone().into(),
+        };
+        let ending = self.ask(held, task, deadline).await?;
         Ok(match (ending, icd_file) {
             (
                 Ending::Replied(Err(DriverFailure {
@@ -133,7 +140,18 @@ impl Round {
         if matches!(directory.try_lock(LockName::ProbeTurn), Ok(None)) {
             self.send(Progress::Waiting);
         }
-        held.turn = directory.lock(LockName::ProbeTurn).await;
+        let patience = self.settings.probe_timeout + TURN_OVERRUN;
+        let Ok(turn) = tokio::time::timeout(patience, directory.lock(LockName::ProbeTurn)).await
+        else {
+            return Ok(ProbeOutcome::skipped(
+                SkipReason::Busy,
+                "another process keeps the turn to probe",
+            ));
+        };
+        held.turn = turn;
+        if let Some(cause) = self.stuck_elsewhere() {
+            return Err(Void::Spoilt(cause));
+        }
         self.enter(
             held,
             &[LockName::Drivers, LockName::Devices],
@@ -142,7 +160,7 @@ impl Round {
         .await?;
         let deadline = self.settings.probe_timeout;
         let task = Task::Probe(Box::new(ProbeTask {
-            device: device.description.clone(),
+            device: reading.reported.clone(),
             position: reading.position,
             max_memory_bytes: self.settings.max_memory_bytes,
             timeout: deadline,
@@ -154,6 +172,27 @@ impl Round {
             Ending::TimedOut => ProbeOutcome::failed(FailureReason::Timeout, no_answer(deadline)),
             Ending::Crashed(cause) => ProbeOutcome::failed(FailureReason::Crash, cause),
         })
+    }
+
+    /// A worker that a command or an earlier daemon had to leave behind.
+    fn stuck_elsewhere(&self) -> Option<Text> {
+        let mut workers = stuck::living(&self.settings.directory).into_iter();
+        let process = workers
+            .find(|worker| worker.driver == self.driver.name)?
+            .process;
+        Some(
+            format!("an earlier worker (process {process}) is stuck in it and cannot be killed")
+                .into(),
+        )
+    }
+
+    fn note_stuck(&self, worker: &Worker) {
+        if let Some(process) = worker.process_id() {
+            stuck::record(&self.settings.directory, &self.driver.name, process);
+        }
+        self.send(Progress::Event(Event::WorkerStuck(
+            self.driver.name.clone(),
+        )));
     }
 
     /// Locks first and looks for holds second, while `pause` does the reverse: so either this
@@ -206,13 +245,12 @@ impl Round {
     }
 
     async fn finish(self, mut held: Held) {
-        let name = || self.driver.name.clone();
         let fate = match &mut held.worker {
             Some(worker) => worker.end().await,
             None => Fate::Gone,
         };
-        if fate == Fate::Stuck {
-            self.send(Progress::Event(Event::WorkerStuck(name())));
+        if let Some(worker) = held.worker.as_ref().filter(|_| fate == Fate::Stuck) {
+            self.note_stuck(worker);
         }
         held.cache.iter().for_each(Cache::sweep);
         // A stuck worker gives up its turn, or no other driver's device would be probed again.
@@ -229,10 +267,12 @@ impl Round {
                 {
                     return;
                 }
-                self.send(Progress::Event(Event::WorkerStuck(name())));
+                self.note_stuck(worker);
             }
             worker.gone().await;
-            self.send(Progress::Event(Event::StuckWorkerEnded(name())));
+            self.send(Progress::Event(Event::StuckWorkerEnded(
+                self.driver.name.clone(),
+            )));
         };
         self.unless_stopped(vigil).await;
     }

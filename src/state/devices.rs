@@ -1,6 +1,6 @@
 //! The known devices, and what an answer, a loss or a probe does to them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{identity, naming};
@@ -18,6 +18,8 @@ pub struct Devices {
     /// First seen while some driver has yet to give its first answer. They are named anew with
     /// each answer, so that it does not matter which driver is quicker.
     pub newcomers: BTreeSet<Handle>,
+    /// For an uninstalled driver, the one that took over some of its devices.
+    pub(super) successors: BTreeMap<Text, Text>,
 }
 
 impl Devices {
@@ -46,7 +48,8 @@ impl Devices {
         let descriptions: Vec<_> = reports.iter().map(|report| &report.description).collect();
         let pairs = identity::pair(&self.all, driver, is_installed, &descriptions);
         let positions = Position::of_each(&descriptions);
-        let listed: BTreeSet<_> = pairs.iter().flatten().collect();
+        let listed: BTreeSet<_> = pairs.iter().flatten().copied().collect();
+        self.carry_along_twins(driver, &pairs, &descriptions);
         for (index, device) in self.all.iter_mut().enumerate() {
             if device.driver == *driver && !listed.contains(&index) {
                 lose(device);
@@ -96,49 +99,7 @@ impl Devices {
             .iter_mut()
             .filter(|device| device.driver == *driver)
             .for_each(lose);
-    }
-
-    /// Marks the devices of uninstalled drivers as missing, unless the same platform now lists
-    /// them under another driver: an upgrade may install the new one before it removes the old.
-    pub fn settle_orphans(
-        &mut self,
-        is_installed: impl Fn(&Text) -> bool,
-        just_removed: &BTreeSet<Text>,
-    ) {
-        let (mut heirs, mut succeeded) = (BTreeSet::new(), BTreeSet::new());
-        for index in 0..self.all.len() {
-            let orphan = &self.all[index];
-            if is_installed(&orphan.driver) {
-                continue;
-            }
-            // By model alone only once, or each round would clear one more that is truly lost.
-            let by_model = just_removed.contains(&orphan.driver);
-            let is_heir = |at: &usize| {
-                let heir = &self.all[*at];
-                let (old, new) = (&orphan.description, &heir.description);
-                let same_card = match (old.pci_address, old.uuid) {
-                    (Some(_), _) => old.pci_address == new.pci_address,
-                    (None, Some(_)) => old.uuid == new.uuid,
-                    (None, None) => by_model && old.model == new.model,
-                };
-                same_card
-                    && old.platform == new.platform
-                    && heir.is_present()
-                    && is_installed(&heir.driver)
-                    && !heirs.contains(at)
-            };
-            let Some(heir) = (0..self.all.len()).find(is_heir) else {
-                lose(&mut self.all[index]);
-                continue;
-            };
-            heirs.insert(heir);
-            succeeded.insert(self.all[index].live.handle);
-            if index < heir {
-                self.all[heir].id = self.all[index].id.clone();
-            }
-        }
-        self.all
-            .retain(|device| !succeeded.contains(&device.live.handle));
+        naming::name_all(&mut self.all);
     }
 
     pub fn record_probe(&mut self, handle: Handle, at: Timestamp, outcome: ProbeOutcome) {
@@ -147,6 +108,8 @@ impl Devices {
         let Some(Device { probes, live, .. }) = self.all.iter_mut().find(is_meant) else {
             return;
         };
+        let is_discarded = matches!(outcome, ProbeOutcome::Discarded(_));
+        live.discards = if is_discarded { live.discards + 1 } else { 0 };
         match outcome {
             ProbeOutcome::Discarded(_) => return,
             ProbeOutcome::Skipped { reason, .. } => {
@@ -181,12 +144,24 @@ fn update(
     position: Position,
     at: Timestamp,
 ) {
-    let (old, new) = (&device.description, &report.description);
+    let (old, mut new) = (&device.description, report.description.clone());
+    // A card that is falling off the bus may be listed and refuse every query.
+    if new.is_nameless() {
+        new.model = old.model.clone();
+        new.device_type = new.device_type.or(old.device_type);
+        new.uuid = new.uuid.or(old.uuid);
+        new.pci_address = new.pci_address.or(old.pci_address);
+        new.memory_bytes = new.memory_bytes.or(old.memory_bytes);
+    }
     if new.pci_address.is_some() && new.pci_address != old.pci_address {
         device.id = Text::default();
     }
     // A new card does not answer for the failures of the one that it replaced.
-    if old.uuid.zip(new.uuid).is_some_and(|(old, new)| old != new) {
+    let is_another_card = match old.uuid.zip(new.uuid) {
+        Some((old, new)) => old != new,
+        None => old.model != new.model && old.memory_bytes != new.memory_bytes,
+    };
+    if is_another_card {
         device.probes = ProbeHistory::default();
         device.live.measurement = None;
     }
@@ -196,15 +171,16 @@ fn update(
         None => Presence::Listed,
     };
     device.driver = driver.clone();
-    device.description = report.description;
+    device.description = new;
     device.last_seen = at;
     device.live.reading = Some(Reading {
+        reported: report.description,
         properties: Arc::new(report.properties),
         position,
     });
 }
 
-fn lose(device: &mut Device) {
+pub(super) fn lose(device: &mut Device) {
     device.presence = Presence::Missing;
     device.live.reading = None;
     device.live.measurement = None;

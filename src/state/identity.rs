@@ -2,30 +2,28 @@
 
 use std::collections::BTreeMap;
 
+use strum::VariantArray;
+
 use crate::model::{Description, Device, Text, Timestamp};
 
 /// Grounds for taking a reported device to be a known one, strongest first.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, VariantArray)]
 enum Evidence {
     Unchanged,
-    Identifiers,
+    IdentifiersAndModel,
+    UuidAtAnotherAddress,
+    AddressAndModel,
+    /// The bus was renumbered. Some drivers make the UUID from the address, so it moved too.
+    ModelJustSeen,
     Uuid,
-    /// Also a new card in the old slot.
+    /// A new card in the old slot.
     Address,
-    /// Also an unknown card that arrives while one of its model is missing.
+    /// An unknown card that arrives while one of its model is missing.
     Model,
-    /// The name changed, and nothing else can identify the device.
+    /// The name changed, and nothing else identifies the device.
+    MemorySize,
     Renamed,
 }
-
-const EVIDENCE: [Evidence; 6] = [
-    Evidence::Unchanged,
-    Evidence::Identifiers,
-    Evidence::Uuid,
-    Evidence::Address,
-    Evidence::Model,
-    Evidence::Renamed,
-];
 
 /// A description, and which of its identifiers no other device of its platform has.
 struct Subject<'a> {
@@ -54,7 +52,10 @@ pub fn pair(
     let own = candidates(known, |device| device.driver == *driver);
     let orphans = candidates(known, |device| !is_installed(&device.driver));
     for (mut candidates, are_own) in [(own, true), (orphans, false)] {
-        for (evidence, any_platform) in EVIDENCE.into_iter().flat_map(|e| [(e, false), (e, true)]) {
+        for (evidence, any_platform) in Evidence::VARIANTS
+            .iter()
+            .flat_map(|&e| [(e, false), (e, true)])
+        {
             // A new name under a new platform of a new driver is simply another device.
             if any_platform && !are_own && matches!(evidence, Evidence::Renamed) {
                 continue;
@@ -81,32 +82,35 @@ pub fn pair(
 impl Evidence {
     fn holds(self, candidate: &Candidate, subject: &Subject) -> bool {
         let (old, new) = (candidate.subject.description, subject.description);
+        let model = old.model == new.model;
+        let memory = old.memory_bytes == new.memory_bytes;
         let identifiers = old.uuid == new.uuid && old.pci_address == new.pci_address;
+        let uuid = candidate.subject.sole_uuid && subject.sole_uuid && old.uuid == new.uuid;
+        let address = candidate.subject.sole_address
+            && subject.sole_address
+            && old.pci_address == new.pci_address;
+        let elsewhere = (old.pci_address.zip(new.pci_address)).is_some_and(|(old, new)| old != new);
+        let same_type = old
+            .device_type
+            .zip(new.device_type)
+            .is_none_or(|(old, new)| old == new);
+        let may_be_renamed = same_type && candidate.recent && !elsewhere;
         match self {
-            Self::Unchanged => {
-                identifiers && old.model == new.model && old.memory_bytes == new.memory_bytes
-            }
-            Self::Identifiers => identifiers && old.model == new.model,
-            Self::Uuid => candidate.subject.sole_uuid && subject.sole_uuid && old.uuid == new.uuid,
-            Self::Address => {
-                candidate.subject.sole_address
-                    && subject.sole_address
-                    && old.pci_address == new.pci_address
-            }
-            Self::Model => old.model == new.model,
+            Self::Unchanged => identifiers && model && memory,
+            Self::IdentifiersAndModel => identifiers && model,
+            Self::UuidAtAnotherAddress => uuid && !address,
+            Self::AddressAndModel => address && model,
+            Self::ModelJustSeen => model && candidate.recent,
+            Self::Uuid => uuid,
+            Self::Address => address,
+            Self::Model => model,
+            Self::MemorySize => may_be_renamed && memory && old.memory_bytes.is_some(),
             Self::Renamed => {
-                let elsewhere =
-                    (old.pci_address.zip(new.pci_address)).is_some_and(|(old, new)| old != new);
                 let explained = old.driver_version != new.driver_version
-                    || (old.memory_bytes.is_some() && old.memory_bytes == new.memory_bytes)
-                    || [old, new].iter().any(|side| side.is_nameless());
+                    || old.is_nameless()
+                    || new.is_nameless();
                 // A running host has not lost its processor, whatever that is called now.
-                let same_type = old
-                    .device_type
-                    .zip(new.device_type)
-                    .is_none_or(|(old, new)| old == new);
-                (old.is_cpu() && new.is_cpu())
-                    || (same_type && candidate.recent && explained && !elsewhere)
+                (old.is_cpu() && new.is_cpu()) || (may_be_renamed && explained)
             }
         }
     }

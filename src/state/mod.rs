@@ -4,6 +4,7 @@ mod devices;
 mod identity;
 mod naming;
 mod publish;
+mod succession;
 #[cfg(test)]
 mod tests;
 
@@ -23,8 +24,6 @@ pub struct State {
     /// Empty until drivers are first looked for.
     installed: BTreeMap<Text, Driver>,
     statuses: BTreeMap<Text, DriverStatus>,
-    /// Uninstalled drivers whose devices may yet turn up under a new one.
-    just_removed: BTreeSet<Text>,
     has_history: bool,
     all_asked_once: bool,
     opencl_up: Option<bool>,
@@ -110,8 +109,6 @@ impl State {
 
     fn restore(&mut self, stored: Vec<Device>) {
         self.has_history = !stored.is_empty();
-        let present = stored.iter().filter(|device| device.is_present());
-        self.just_removed = present.map(|device| device.driver.clone()).collect();
         self.devices.restore(stored);
     }
 
@@ -119,10 +116,7 @@ impl State {
         let found = drivers
             .into_iter()
             .map(|driver| (driver.name.clone(), driver));
-        let before = std::mem::replace(&mut self.installed, found.collect());
-        self.just_removed.extend(before.into_keys());
-        self.just_removed
-            .retain(|name| !self.installed.contains_key(name));
+        self.installed = found.collect();
         let remembered = self.devices().iter().map(|device| &device.driver);
         let names: BTreeSet<_> = remembered.chain(self.installed.keys()).cloned().collect();
         self.statuses
@@ -198,8 +192,7 @@ impl State {
         if all_asked {
             self.all_asked_once = true;
             let is_installed = |name: &Text| self.installed.contains_key(name);
-            self.devices
-                .settle_orphans(is_installed, &std::mem::take(&mut self.just_removed));
+            self.devices.settle_orphans(is_installed);
             for status in self
                 .statuses
                 .values_mut()

@@ -27,6 +27,31 @@ pub fn name_all(devices: &mut [Device]) {
     for index in unnamed(devices) {
         devices[index].id = from_uuid(devices, index).unwrap_or_else(|| numbered(devices, index));
     }
+    for index in 0..devices.len() {
+        if !devices[index].is_present() && has_lost_its_address(devices, &devices[index]) {
+            displace(devices, index);
+        }
+    }
+}
+
+/// Two platforms share an id only for one card, and another maker's card is not this one.
+fn has_lost_its_address(devices: &[Device], missing: &Device) -> bool {
+    devices
+        .iter()
+        .filter(|other| other.id == missing.id && other.is_present())
+        .any(|other| {
+            let makers = other.description.maker().zip(missing.description.maker());
+            missing.description.pci_address.is_some()
+                && makers.is_some_and(|(one, other)| one != other)
+        })
+}
+
+/// Renames a missing device whose old address is now another card's.
+fn displace(devices: &mut [Device], index: usize) {
+    let id = devices[index].id.clone();
+    let ids = std::iter::once(format!("was-{id}")).chain((2..).map(|n| format!("was-{id}-{n}")));
+    devices[index].id = first_free(devices, ids);
+    devices[index].description.pci_address = None;
 }
 
 fn claim_address(devices: &mut [Device], index: usize) {
@@ -53,13 +78,7 @@ fn claim_address(devices: &mut [Device], index: usize) {
         .into_iter()
         .find(|&other| devices[other].id == id);
     match holder {
-        // The bus was renumbered when this one left it; its old address is now another card's.
-        Some(holder) if !devices[holder].is_present() => {
-            let ids =
-                std::iter::once(format!("was-{id}")).chain((2..).map(|n| format!("was-{id}-{n}")));
-            devices[holder].id = first_free(devices, ids);
-            devices[holder].description.pci_address = None;
-        }
+        Some(holder) if !devices[holder].is_present() => displace(devices, holder),
         Some(holder) => devices[holder].id = Text::default(),
         None => {}
     }

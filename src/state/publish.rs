@@ -48,6 +48,7 @@ impl State {
                 .iter()
                 .map(|expected| self.count(expected, &devices))
                 .collect(),
+            excluded: self.devices().len() - devices.len(),
             devices,
             drivers,
             opencl_up: self.opencl_up,

@@ -80,14 +80,15 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn reordering_and_removal_neither_lose_nor_invent_a_device(all in any_cards(), seed: u64) {
+    fn reordering_removal_and_renaming_neither_lose_nor_invent_a_device(all in any_cards(), seed: u64) {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut state = after(&[&cards(&all)]);
         let first = ids(&state, true);
         for _ in 0..6 {
+            let driver = ["nvidia", "renamed"][random.usize(..2)];
             let mut some: Vec<_> = all.iter().copied().filter(|_| random.bool()).collect();
             random.shuffle(&mut some);
-            round(&mut state, &[("nvidia", &cards(&some))]);
+            round(&mut state, &[(driver, &cards(&some))]);
             prop_assert_eq!(counts(&state), (some.len(), all.len() - some.len()));
             assert_ids_are_distinct(&state);
         }
@@ -250,4 +251,83 @@ fn a_shortfall_is_not_published_before_the_drivers_have_answered() {
     // Two partitions of one card.
     answer(&mut state, "nvidia", Ok(cards(&[(0, 1, 1), (0, 2, 1)])));
     assert_eq!(state.snapshot().counts[0].found, Some(2));
+}
+
+fn missing_models(state: &State) -> Vec<&str> {
+    let missing = state.devices().iter().filter(|device| !device.is_present());
+    missing.map(|device| &*device.description.model).collect()
+}
+
+fn upgraded(platforms: &[PlatformReport]) -> Vec<PlatformReport> {
+    changed(platforms, |device| {
+        device.name = format!("NVIDIA {}", device.name).into();
+        (device.model, device.driver_version) = (device.name.clone(), "next".into());
+    })
+}
+
+#[test]
+fn a_renumbered_bus_names_the_model_that_left() {
+    let state = after(&[&cards(&[(1, 0, 3), (2, 0, 6)]), &cards(&[(2, 0, 3)])]);
+    assert_eq!(missing_models(&state), ["Model 1"]);
+}
+
+#[test]
+fn an_upgrade_that_renames_every_card_still_names_the_one_that_left() {
+    let left = upgraded(&cards(&[(2, 0, 0), (3, 0, 0)]));
+    let state = after(&[&cards(&[(1, 0, 0), (2, 0, 0), (3, 0, 0)]), &left]);
+    assert_eq!(missing_models(&state), ["Model 1"]);
+}
+
+#[test]
+fn a_twin_that_was_missing_during_an_upgrade_is_known_when_it_returns() {
+    let (four, three) = (machine("four-m2090"), machine("three-m2090"));
+    assert_eq!(
+        counts(&after(&[
+            &four,
+            &three,
+            &upgraded(&three),
+            &upgraded(&four)
+        ])),
+        (4, 0)
+    );
+}
+
+#[test]
+fn a_card_that_answers_nothing_before_it_goes_keeps_its_identity() {
+    let card = cards(&[(1, 1, 1)]);
+    let mute = changed(&card, |device| {
+        *device = crate::properties::describe(&Default::default(), &Default::default())
+    });
+    assert_eq!(missing_models(&after(&[&card, &mute, &[]])), ["Model 1"]);
+    assert_eq!(counts(&after(&[&card, &mute, &[], &card])), (1, 0));
+}
+
+#[test]
+fn another_makers_card_at_the_address_does_not_share_the_lost_ones_id() {
+    let (geforce, radeon) = (cards(&[(1, 1, 12)]), machine("rocm-gfx1030"));
+    let mut state = after(&[&geforce]);
+    round(&mut state, &[("amd", &radeon), ("nvidia", &[])]);
+    assert_eq!(
+        [ids(&state, true), ids(&state, false)],
+        [["0000:0c:00.0"], ["was-0000:0c:00.0"]]
+    );
+}
+
+#[test]
+fn a_failure_follows_its_card_to_the_next_driver() {
+    let card = cards(&[(1, 1, 1)]);
+    let mut state = after(&[&card]);
+    let (device, outcome) = (
+        state.devices()[0].live.handle,
+        ProbeOutcome::failed(FailureReason::WrongResult, ""),
+    );
+    state.apply(Event::Probed {
+        device,
+        at: Timestamp(1),
+        outcome,
+    });
+    round(&mut state, &[("next", &card), ("nvidia", &card)]);
+    round(&mut state, &[("next", &card)]);
+    assert_eq!(counts(&state), (1, 0));
+    assert_eq!(state.devices()[0].probes.consecutive_failures.total(), 1);
 }

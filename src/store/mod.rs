@@ -5,6 +5,7 @@ pub mod holds;
 pub mod inventory;
 mod keeper;
 mod lock;
+pub mod stuck;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -56,6 +57,10 @@ impl StateDirectory {
         &self.0
     }
 
+    pub fn is_the_services(&self) -> bool {
+        self.0 == Path::new(SYSTEM_DIRECTORY)
+    }
+
     pub fn create(&self) -> io::Result<()> {
         std::fs::create_dir_all(&self.0)
     }
@@ -93,7 +98,10 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let folder = folder.unwrap_or(Path::new("."));
     let prefix = format!(".{}.", path.file_name().unwrap_or_default().display());
     // Its errors would name the draft, which differs each time and means nothing to a user.
-    let plain = |error: io::Error| io::Error::from(error.kind());
+    let plain = |error: io::Error| match error.kind() {
+        ErrorKind::NotFound => io::Error::new(error.kind(), "its folder does not exist"),
+        kind => kind.into(),
+    };
     let mut draft = tempfile::Builder::new()
         .prefix(&prefix)
         .tempfile_in(folder)

@@ -4,7 +4,7 @@ use nvml_wrapper::Nvml;
 
 use crate::host::load::Load;
 use crate::host::sysfs;
-use crate::model::{Description, units};
+use crate::model::{facts::GpuVendor, units};
 use crate::protocol::{HostLoad, ProbeTask};
 
 /// An idle desktop keeps its GPU a few percent busy.
@@ -35,7 +35,7 @@ fn from_sysfs(task: &ProbeTask) -> Option<String> {
 /// No NVML, or any query that it refuses, is no sign either way.
 fn from_nvml(task: &ProbeTask) -> Option<String> {
     let device = &task.device;
-    if !is_nvidia(device) {
+    if device.maker() != Some(GpuVendor::Nvidia) {
         return None;
     }
     let nvml = Nvml::init().ok()?;
@@ -47,10 +47,26 @@ fn from_nvml(task: &ProbeTask) -> Option<String> {
         nvml.device_by_pci_bus_id(device.pci_address?.to_string())
             .ok()
     };
-    let card = by_address()
+    // A MIG instance first: its parent card, at the same address, tells an ordinary user nothing.
+    let cards = match by_uuid("MIG")
+        .or_else(by_address)
         .or_else(|| by_uuid("GPU"))
-        .or_else(|| by_uuid("MIG"))?;
-    if let Ok(jobs @ 1..) = card.running_compute_processes_count() {
+    {
+        Some(card) => vec![card],
+        None if device.pci_address.is_some() => return None,
+        // Without an address it may be any of them.
+        None => (0..nvml.device_count().ok()?)
+            .filter_map(|index| nvml.device_by_index(index).ok())
+            .collect(),
+    };
+    cards.iter().find_map(|card| from_card(card, task))
+}
+
+fn from_card(card: &nvml_wrapper::Device, task: &ProbeTask) -> Option<String> {
+    // Older drivers lack the newest form of the call.
+    let jobs = (card.running_compute_processes_count())
+        .or_else(|_| card.running_compute_processes_count_v2());
+    if let Ok(jobs @ 1..) = jobs {
         return Some(format!("NVML lists compute processes: {jobs}"));
     }
     if let Some(rates) = card
@@ -63,16 +79,4 @@ fn from_nvml(task: &ProbeTask) -> Option<String> {
     let memory = card.memory_info().ok()?;
     let wanted = task.max_memory_bytes.min(memory.total / 8);
     (memory.free / 2 < wanted).then(|| format!("only {} is free", units::bytes(memory.free)))
-}
-
-fn is_nvidia(device: &Description) -> bool {
-    let names = [
-        device.vendor.as_ref(),
-        Some(&device.name),
-        Some(&device.platform),
-    ];
-    names
-        .into_iter()
-        .flatten()
-        .any(|name| name.to_lowercase().contains("nvidia"))
 }

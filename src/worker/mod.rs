@@ -30,9 +30,11 @@ fn serve() -> anyhow::Result<()> {
     let request: Request = serde_json::from_str(&line)?;
     ensure!(request.parent == unix::parent_id(), "the parent is gone");
     let reply = match &request.task {
-        Task::Enumerate(detail) => {
-            protocol::to_line(&opencl::enumerate(request.library.as_deref(), *detail))
-        }
+        Task::Enumerate { detail, sysfs } => protocol::to_line(&opencl::enumerate(
+            request.library.as_deref(),
+            *detail,
+            sysfs.as_ref(),
+        )),
         Task::Probe(task) => protocol::to_line(&probe(task, &attached.asked_to_stop)),
     }?;
     Ok(attached.channel.write_all(&reply)?)

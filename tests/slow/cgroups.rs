@@ -77,6 +77,30 @@ fn an_unkillable_worker_is_counted_and_none_piles_up_behind_it() {
 
 #[test]
 #[ignore = "needs root"]
+fn an_unkillable_worker_holds_back_the_commands_after_its_daemon_has_gone() {
+    let (host, group) = (Host::new(), Group::new("freezer", "commands"));
+    let stuck = host.install("stuck", &gpu(1).fault("hang_on_list", 1));
+    let exporter = host.start(&["--enumerate.timeout=3s"]);
+    let worker = stuck.until_waiting();
+    group.freeze(worker);
+    host.install("stuck", &gpu(1));
+    exporter.until_values("opencl_exporter_stuck_workers", &[1.0]);
+    exporter.stop();
+
+    let line = host.run(&["check"]).expect_status(2).stdout;
+    assert!(line.contains(&format!("process {worker}")), "{line}");
+    assert_eq!(stuck.count("load"), 1);
+    host.run(&["pause", "--all", "--timeout=1s"])
+        .expect_status(1);
+
+    group.set("freezer.state", "THAWED");
+    host.run(&["pause", "--all"]).success();
+    host.run(&["resume"]).success();
+    host.run(&["check"]).success();
+}
+
+#[test]
+#[ignore = "needs root"]
 fn an_unkillable_probe_blocks_neither_other_drivers_probes_nor_a_stop() {
     let (host, group) = (Host::new(), Group::new("freezer", "probe"));
     let stuck = host.install("stuck", &gpu(1).device_fault(0, "hang_in_kernel", 1));

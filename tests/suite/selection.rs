@@ -119,6 +119,17 @@ fn forget_works_without_a_daemon_and_the_card_may_return() {
 }
 
 #[test]
+fn forget_drops_a_card_that_no_daemon_saw_go() {
+    let host = Host::new();
+    host.install("nvidia", &gpu(2));
+    host.run(&["metrics", "--probe.disable"]).success();
+    host.install("nvidia", &gpu(1));
+    host.run(&["check"]).expect_status(2);
+    host.run(&["forget", "0000:1b:00.0"]).success();
+    host.run(&["check"]).success();
+}
+
+#[test]
 fn forget_refuses_what_is_not_missing() {
     let host = host_with_a_lost_card();
     let before = host.read("state/inventory.json");

@@ -1,6 +1,6 @@
 //! What the PCI tree says of a device.
 
-use crate::rig::{Host, gpu};
+use crate::rig::{Host, gpu, platform};
 
 const CARD: &str = "0000:1a:00.0";
 
@@ -117,4 +117,21 @@ fn a_width_that_means_unknown_gives_no_series() {
         host.plug(CARD, &link(width, most, "0x10de", "0x030000"));
         assert_eq!(widths(&host), (vec![], vec![]), "{width}");
     }
+}
+
+#[test]
+fn a_card_whose_driver_gives_no_domain_is_found_in_its_own() {
+    let host = Host::new();
+    host.plug(
+        "0001:0c:00.0",
+        &[("class", "0x030000"), ("gpu_busy_percent", "100")],
+    );
+    host.plug("0000:0c:00.0", &[("class", "0x020000")]);
+    let driver = host.install("amd", &platform("rocm-gfx1030"));
+    let table = host.run(&["probe"]).success().stdout;
+    assert!(
+        table.contains("0001:0c:00.0") && table.contains("busy"),
+        "{table}"
+    );
+    assert_eq!(driver.count("context"), 0);
 }

@@ -41,7 +41,7 @@ pub fn probe(task: &ProbeTask, started: Instant, asked_to_stop: &AtomicBool) -> 
 
 /// The list may have changed since it was enumerated, so no index into it is trusted.
 fn find(task: &ProbeTask) -> Step<Device> {
-    let platforms = query::platforms(Detail::Basic)
+    let platforms = query::platforms(Detail::Basic, task.sysfs.as_ref())
         .map_err(|error| ProbeOutcome::Discarded(error.to_string().into()))?;
     let mut alike: Vec<_> = platforms
         .into_iter()

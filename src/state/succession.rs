@@ -1,0 +1,115 @@
+//! What becomes of known devices when their driver is renamed, upgraded or replaced.
+
+use std::collections::BTreeSet;
+
+use super::devices::{Devices, lose};
+use super::naming;
+use crate::model::{Description, Device, Text};
+
+impl Devices {
+    /// A card that `driver` does not list goes where its listed twins go: to the new driver,
+    /// and to the name that an upgrade gave them. It stays missing, and is known when it returns.
+    pub(super) fn carry_along_twins(
+        &mut self,
+        driver: &Text,
+        pairs: &[Option<usize>],
+        reported: &[&Description],
+    ) {
+        let listed: BTreeSet<_> = pairs.iter().flatten().collect();
+        for (index, new) in pairs
+            .iter()
+            .zip(reported)
+            .filter_map(|(pair, new)| Some(((*pair)?, new)))
+        {
+            let Device {
+                driver: old_driver,
+                description: old,
+                ..
+            } = &self.all[index];
+            let renamed = old.model != new.model
+                && old.driver_version != new.driver_version
+                && old.memory_bytes == new.memory_bytes
+                && !new.is_nameless()
+                && reported.iter().all(|other| other.model != old.model);
+            if old_driver == driver && !renamed {
+                continue;
+            }
+            let (old_driver, old_model) = (old_driver.clone(), old.model.clone());
+            for (at, twin) in self.all.iter_mut().enumerate() {
+                if !listed.contains(&at)
+                    && twin.driver == old_driver
+                    && twin.description.model == old_model
+                {
+                    twin.driver = driver.clone();
+                    if renamed {
+                        twin.description.model = new.model.clone();
+                    }
+                }
+            }
+            self.successors.insert(old_driver, driver.clone());
+        }
+    }
+
+    /// Marks the devices of uninstalled drivers as missing, unless the same platform lists them
+    /// under another driver already: an upgrade may install the new one before it removes the old.
+    pub fn settle_orphans(&mut self, is_installed: impl Fn(&Text) -> bool) {
+        let mut successors = std::mem::take(&mut self.successors);
+        let (mut heirs, mut succeeded) = (BTreeSet::new(), BTreeSet::new());
+        for index in 0..self.all.len() {
+            let orphan = &self.all[index];
+            if is_installed(&orphan.driver) {
+                continue;
+            }
+            let is_heir = |at: &usize| {
+                let heir = &self.all[*at];
+                heir.is_present()
+                    && is_installed(&heir.driver)
+                    && !heirs.contains(at)
+                    && is_one_card(&orphan.description, &heir.description)
+            };
+            let Some(at) = (0..self.all.len()).find(is_heir) else {
+                continue;
+            };
+            let (orphan, heir) = (orphan.clone(), &mut self.all[at]);
+            if index < at {
+                heir.id = orphan.id;
+            }
+            if heir.probes.last.is_none() {
+                heir.probes = orphan.probes;
+            }
+            successors.insert(orphan.driver, heir.driver.clone());
+            succeeded.insert(orphan.live.handle);
+            heirs.insert(at);
+        }
+        self.all
+            .retain(|device| !succeeded.contains(&device.live.handle));
+        // The rest follow, so that no heir answers for a second card in the next round.
+        for orphan in self
+            .all
+            .iter_mut()
+            .filter(|device| !is_installed(&device.driver))
+        {
+            lose(orphan);
+            if let Some(successor) = successors
+                .get(&orphan.driver)
+                .filter(|name| is_installed(name))
+            {
+                orphan.driver = successor.clone();
+            }
+        }
+        naming::name_all(&mut self.all);
+    }
+}
+
+fn is_one_card(old: &Description, new: &Description) -> bool {
+    let alike = old.model == new.model;
+    old.platform == new.platform
+        && match (old.pci_address, old.uuid) {
+            (Some(_), _) => {
+                old.pci_address == new.pci_address
+                    && (alike || old.memory_bytes == new.memory_bytes)
+            }
+            (None, Some(_)) => old.uuid == new.uuid && alike,
+            (None, None) => alike,
+        }
+}
