@@ -58,7 +58,8 @@ groups:
         expr: |
           opencl_exporter_stuck_workers > 0 unless on (job, instance, driver) opencl:driver_lost_cards
           or max_over_time(opencl_exporter_stuck_workers[10m]) > 0
-            and on (job, instance, driver) opencl:fault{alertname="OpenCLWorkerStuck"}
+            and on (job, instance, driver) (
+              opencl:fault{alertname="OpenCLWorkerStuck"} or last_over_time(opencl:fault_shared{alertname="OpenCLWorkerStuck"}[10m]))
             and on (job, instance) opencl:exporter == 1 unless on (job, instance, driver) opencl_driver_up == 1
       - record: opencl:card_stuck
         expr: group by (job, instance, device_id) (opencl_device_info and on (job, instance, driver) opencl:symptom{alertname="OpenCLWorkerStuck"})
@@ -78,10 +79,13 @@ groups:
           unless on (job, instance, device_id) (
             (opencl:card_lost_with_driver or opencl:card_stuck)
             unless on (job, instance, device_id) ALERTS{alertname="OpenCLDeviceMissing", alertstate="firing"})
+          or opencl_device_present == 0 unless on (job, instance, device_id) (opencl:card_missing or opencl:card_passed_through)
+            unless on (job, instance) opencl_driver_up == 0
       - record: opencl:symptom
         labels: {alertname: OpenCLNotWorking}
         expr: |
-          opencl_up == 0 unless on (job, instance) (opencl:card_missing or opencl:card_passed_through or opencl:symptom{alertname="OpenCLWorkerStuck"}
+          opencl_up == 0 unless on (job, instance) (opencl:card_missing or opencl:card_passed_through
+            or opencl:symptom{alertname=~"OpenCL(DeviceMissing|WorkerStuck)"}
             or ALERTS{alertname="OpenCLFewerDevicesThanExpected", alertstate="firing"})
       # Only the part of a shortfall that the remembered cards do not explain.
       - record: opencl:symptom
@@ -105,17 +109,22 @@ groups:
       # Cards of which nothing lesser is worth saying.
       - record: opencl:card_explained
         expr: group by (job, instance, device_id) (opencl:symptom{alertname="OpenCLDeviceMissing"} or opencl:card_stuck or opencl:card_passed_through)
+      # The counter tells of a wrong result that a good probe followed before the rules could look.
+      - record: opencl:card_wrong
+        expr: |
+          group without (reason) (opencl_probe_consecutive_failures{reason="wrong_result"} > 0
+            or opencl_probe_failures_total{reason="wrong_result"} > opencl_probe_failures_total{reason="wrong_result"} offset 2m)
+      # One good probe does not acquit: a marginal card would page at every other one.
       - record: opencl:symptom
         labels: {alertname: OpenCLWrongResult}
-        expr: |
-          max without (reason) (opencl_probe_consecutive_failures{reason="wrong_result"} > 0)
-          unless on (job, instance, device_id) opencl:symptom{alertname="OpenCLDeviceMissing"}
+        expr: last_over_time(opencl:card_wrong[30m]) unless on (job, instance, device_id) opencl:symptom{alertname="OpenCLDeviceMissing"}
       - record: opencl:symptom
         labels: {alertname: OpenCLDeviceUnavailable}
         expr: |
           opencl_device_available == 0 unless opencl_device_present == 0
           unless on (job, instance, device_id) (opencl:card_explained or opencl:symptom{alertname="OpenCLWrongResult"}
-            or ALERTS{alertname="OpenCLProbeFailing", alertstate="firing"})
+            or ALERTS{alertname="OpenCLProbeFailing", alertstate="firing"}
+            or last_over_time(opencl:card_failing_info[15m]) and on (job, instance) ALERTS{alertname="OpenCLDriverProbesFailing", alertstate="firing"})
       - record: opencl:card_failing
         expr: |
           sum without (reason) (opencl_probe_consecutive_failures > 0) >= 2
@@ -128,7 +137,7 @@ groups:
         expr: |
           group without (platform, device, driver_version, vendor, device_type, opencl_version, opencl_c_version, profile, board, uuid,
             device_id, model, pci_address) (opencl:card_failing_info)
-          and on (job, instance, driver) (opencl:fault{alertname="OpenCLDriverProbesFailing"}
+          and on (job, instance, driver) (opencl:fault{alertname="OpenCLDriverProbesFailing"} or opencl:fault_shared{alertname="OpenCLDriverProbesFailing"}
             or count by (job, instance, driver) (group by (job, instance, driver, device_id) (opencl:card_failing_info
                 unless on (job, instance, device_id) ALERTS{alertname="OpenCLProbeFailing", alertstate="firing"})) > 1
               unless on (job, instance, driver) (opencl_device_info unless on (job, instance, device_id) (
@@ -183,6 +192,24 @@ groups:
           unless on (job, instance, platform, device_id) opencl:bandwidth_low_at{against="peers"}
             == on (job, instance, platform, device_id) max by (job, instance, platform, device_id) (opencl_probe_last_success_timestamp_seconds)
 
+      # One series for each host, alert and card or driver, unless the host's exporter has gone silent.
+      - record: opencl:fault_reported
+        expr: |
+          topk by (job, instance, alertname, device_id, driver) (1,
+            group without (platform, device, driver_version, pod, pod_name, kubernetes_pod_name, pod_ip, uid, container_id,
+                controller_revision_hash, pod_template_generation) (
+              opencl:symptom{alertname="OpenCLExporterDown"}
+              or opencl:symptom unless on (job, instance) (last_over_time(opencl:exporter[30m]) unless opencl:exporter == 1)))
+      # Cards or drivers that fail in the same way on one host share a page, which has neither label. One that already pages keeps its own.
+      - record: opencl:fault_shared
+        expr: |
+          opencl:fault_reported{alertname=~"OpenCL(DeviceUnavailable|WrongResult|WorkerStuck|DriverProbesFailing)"}
+          and on (job, instance, alertname) (count by (job, instance, alertname) (opencl:fault_reported) > 1 or opencl:fault{device_id="", driver=""})
+          unless on (job, instance, alertname, device_id, driver) ALERTS{alertname=~"OpenCL.+", alertstate="firing"}
+      - record: opencl:fault_seen
+        expr: |
+          opencl:fault_reported unless opencl:fault_shared
+          or topk by (job, instance, alertname) (1, group without (device_id, driver) (opencl:fault_shared))
       # Faults of which there is no news: the exporter is silent or has just started, or the card has just gone out of sight
       # (until a minute before the page for that is due). One that fires stays; one that is pending gets three minutes.
       # `up` is read afresh because a failed scrape can land in the middle of an evaluation.
@@ -190,30 +217,29 @@ groups:
         expr: |
           (
             opencl:fault and on (job, instance) (
-              last_over_time(opencl:exporter[10m]) unless (opencl:exporter == 1 and on (job, instance) (up == 1 or opencl_up)))
+              last_over_time(opencl:exporter[10m]) unless (
+                opencl:exporter == 1 and on (job, instance) (up == 1 or opencl_up or opencl_driver_up or opencl_device_present)))
               unless on (job, instance, alertname) (opencl:fault{alertname="OpenCLExporterDown"} and on (job, instance) up == 1)
             or opencl:fault{alertname=~"OpenCL(NotWorking|FewerDevicesThanExpected|WorkerStuck|DriverUnusable|InventoryNotSaved)"}
-              and on (job, instance) opencl:exporter unless on (job, instance) opencl_up
+              and on (job, instance) opencl:exporter and on (job, instance) (opencl_exporter_build_info or last_over_time(opencl_up[10m]))
+              unless on (job, instance) opencl_up
             or opencl:fault{device_id!="", alertname!="OpenCLDeviceMissing"} and on (job, instance, device_id) (
               opencl:card_explained unless opencl:card_explained offset 4m
               or opencl:card_lost_with_driver unless on (job, instance, device_id) opencl:card_lost_with_driver offset 9m)
             or opencl:fault{alertname="OpenCLDriverProbesFailing"} and on (job, instance, driver) (
               opencl:driver_lost_cards unless opencl:driver_lost_cards offset 9m)
+            or opencl:fault{device_id="", driver=""} and on (job, instance, alertname) last_over_time(opencl:fault_shared[9m])
+              and on (job, instance) opencl:driver_lost_cards
           ) and on (job, instance, alertname, device_id, driver) (
             ALERTS{alertname=~"OpenCL.+", alertstate="firing"}
-            or last_over_time(opencl:symptom[3m]) and on (job, instance) max_over_time(opencl:exporter[3m]) == 1)
-      # One series for each host, alert and card or driver. It keeps the labels it began with, whichever of them change later.
-      - record: opencl:fault_seen
-        expr: |
-          topk by (job, instance, alertname, device_id, driver) (1,
-            group without (platform, device, driver_version, pod, pod_name, kubernetes_pod_name, pod_ip, uid, container_id,
-                controller_revision_hash, pod_template_generation) (
-              opencl:symptom{alertname="OpenCLExporterDown"} or opencl:symptom and on (job, instance) opencl:exporter == 1))
+            or last_over_time(opencl:fault_seen[3m]) and on (job, instance) max_over_time(opencl:exporter[3m]) == 1)
+      # A fault keeps the labels it began with, whichever of them change later.
       - record: opencl:fault
         expr: |
           opencl:fault_held or opencl:fault and on (job, instance, alertname, device_id, driver) opencl:fault_seen
           or on (job, instance, alertname, device_id, driver) opencl:fault_seen
-            * on (job, instance, device_id) group_left (model, pci_address) topk by (job, instance, device_id) (1, opencl_device_info)
+            * on (job, instance, device_id) group_left (model, pci_address) topk by (job, instance, device_id) (1,
+              opencl_device_info or on (job, instance, device_id) label_replace(opencl:symptom{device!=""}, "model", "$1", "device", "(.*)"))
           or on (job, instance, alertname, device_id, driver) opencl:fault_seen
 
       - alert: OpenCLDeviceMissing
@@ -232,7 +258,12 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} is unavailable"
+          summary: |-
+            {{ if $labels.device_id }}{{ $labels.model }} ({{ $labels.device_id }}){{ else }}More than one device{{ end }} on {{ $labels.instance }} is unavailable
+            {{- if not $labels.device_id }}
+            {{- $cards := printf "opencl_device_info{job=%q, instance=%q} and on (job, instance, device_id) opencl:fault_reported{alertname='OpenCLDeviceUnavailable'}" $labels.job $labels.instance }}
+            {{- range $i, $card := printf "topk by (device_id) (1, %s)" $cards | query | sortByLabel "device_id" }}
+            {{- if $i }},{{ else }}:{{ end }} {{ $card.Labels.model }} ({{ $card.Labels.device_id }}){{ end }}{{ end }}
           description: "Its driver lists it but takes no work for it. Read the kernel log, and reset the card or reboot."
       - alert: OpenCLFewerDevicesThanExpected
         expr: opencl:fault{alertname="OpenCLFewerDevicesThanExpected"}
@@ -262,8 +293,13 @@ groups:
         expr: opencl:fault{alertname="OpenCLWrongResult"}
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} computed a wrong result"
-          description: "Jobs on it may be wrong too. Drain it, then run `opencl-exporter probe {{ $labels.device_id }}`."
+          summary: |-
+            {{ if $labels.device_id }}{{ $labels.model }} ({{ $labels.device_id }}){{ else }}More than one device{{ end }} on {{ $labels.instance }} computed a wrong result
+            {{- if not $labels.device_id }}
+            {{- $cards := printf "opencl_device_info{job=%q, instance=%q} and on (job, instance, device_id) opencl:fault_reported{alertname='OpenCLWrongResult'}" $labels.job $labels.instance }}
+            {{- range $i, $card := printf "topk by (device_id) (1, %s)" $cards | query | sortByLabel "device_id" }}
+            {{- if $i }},{{ else }}:{{ end }} {{ $card.Labels.model }} ({{ $card.Labels.device_id }}){{ end }}{{ end }}
+          description: "Jobs on it may be wrong too. Drain it, then run `opencl-exporter probe{{ with $labels.device_id }} {{ . }}{{ end }}`."
       - alert: OpenCLProbeFailing
         expr: opencl:fault{alertname="OpenCLProbeFailing"}
         for: 10m
@@ -277,8 +313,10 @@ groups:
         labels: {severity: page}
         annotations:
           summary: |-
-            OpenCL driver {{ $labels.driver }} on {{ $labels.instance }} fails its probes on every device
-            {{- range $i, $card := printf "opencl:card_failing_info{job=%q, instance=%q, driver=%q}" $labels.job $labels.instance $labels.driver | query | sortByLabel "device_id" }}
+            {{ with $labels.driver }}OpenCL driver {{ . }}{{ else }}More than one OpenCL driver{{ end }} on {{ $labels.instance }} fails its probes on every device
+            {{- $driver := and $labels.driver (printf ", driver=%q" $labels.driver) }}
+            {{- $cards := printf "opencl:card_failing_info{job=%q, instance=%q%s} and on (job, instance, driver) opencl:fault_reported{alertname='OpenCLDriverProbesFailing'}" $labels.job $labels.instance $driver }}
+            {{- range $i, $card := printf "topk by (device_id) (1, %s)" $cards | query | sortByLabel "device_id" }}
             {{- if $i }},{{ else }}:{{ end }} {{ $card.Labels.model }} ({{ $card.Labels.device_id }}){{ end }}
           description: "Suspect the driver or its compiler. `opencl-exporter probe` prints the error."
       - alert: OpenCLWorkerStuck
@@ -286,7 +324,12 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: "OpenCL driver {{ $labels.driver }} on {{ $labels.instance }} hangs, and its worker cannot be killed"
+          summary: |-
+            {{ with $labels.driver }}OpenCL driver {{ . }}{{ else }}More than one OpenCL driver{{ end }} on {{ $labels.instance }} hangs, and its worker cannot be killed
+            {{- $driver := and $labels.driver (printf ", driver=%q" $labels.driver) }}
+            {{- $cards := printf "opencl_device_info{job=%q, instance=%q%s} and on (job, instance, driver) opencl:fault_reported{alertname='OpenCLWorkerStuck'}" $labels.job $labels.instance $driver }}
+            {{- range $i, $card := printf "topk by (device_id) (1, %s)" $cards | query | sortByLabel "device_id" }}
+            {{- if $i }},{{ else }}:{{ end }} {{ $card.Labels.model }} ({{ $card.Labels.device_id }}){{ end }}
           description: "Its devices are no longer watched. Read the kernel log; it usually takes a reboot."
       - alert: OpenCLExporterDown
         expr: opencl:fault{alertname="OpenCLExporterDown"}
@@ -328,7 +371,10 @@ groups:
         for: 5m
         labels: {severity: ticket}
         annotations:
-          summary: "OpenCL driver {{ $labels.driver }} on {{ $labels.instance }} is no longer being asked for its devices"
+          summary: |-
+            OpenCL driver {{ $labels.driver }} on {{ $labels.instance }} is no longer being asked for its devices
+            {{- range $i, $card := printf "opencl_device_info{job=%q, instance=%q, driver=%q}" $labels.job $labels.instance $labels.driver | query | sortByLabel "device_id" }}
+            {{- if $i }},{{ else }}:{{ end }} {{ $card.Labels.model }} ({{ $card.Labels.device_id }}){{ end }}
           description: "A lost card would go unnoticed. Read the log, then restart opencl-exporter."
       - alert: OpenCLNoRecentProbe
         expr: opencl:fault{alertname="OpenCLNoRecentProbe"}
