@@ -34,8 +34,7 @@ tests:
       {series: *expected, values: 2x60}, {series: *found, values: 2x9 1x50}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDeviceMissing", device_id="a"}', value: 26}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLDeviceMissing, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 is missing",
-        description: "It has left the PCI bus: suspect the hardware. Run `opencl-exporter doctor`. If it is gone for good, run `opencl-exporter forget a`."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 is missing", description: "It has left the PCI bus: suspect the hardware. Run `opencl-exporter doctor`. If it is gone for good, run `opencl-exporter forget a`."}}]}]
   - name: a card that is away for three minutes pages nobody
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, {series: *a_present, values: 1x9 0x2 1x50}]
@@ -49,8 +48,7 @@ tests:
     input_series: [{series: 'opencl_device_present{job="gpus", instance="n1", platform="P", device="Tesla T4", driver_version="1", device_id="a"}', values: 0x9 1x10}]
     promql_expr_test: [{expr: *fired, eval_time: 20m, exp_samples: [{labels: '{alertname="OpenCLDeviceMissing", device_id="a"}', value: 5}]}]
     alert_rule_test: [{eval_time: 8m, alertname: OpenCLDeviceMissing, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, device_id: a, model: Tesla T4},
-      exp_annotations: {summary: "Tesla T4 (a) on n1 is missing",
-        description: "Run `opencl-exporter doctor`. If it is gone for good, run `opencl-exporter forget a`."}}]}]
+      exp_annotations: {summary: "Tesla T4 (a) on n1 is missing", description: "Run `opencl-exporter doctor`. If it is gone for good, run `opencl-exporter forget a`."}}]}]
   - name: a forgotten card ends its page
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, {series: *a_info, values: 1x19 stale}, {series: *a_present, values: 0x19 stale}]
@@ -84,8 +82,7 @@ tests:
       {series: &new_present 'opencl_device_present{job="gpus", instance="n1", team="x", pod="new", platform="P", device_id="a", driver_version="2"}', values: _x20 0x40}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDeviceMissing", device_id="a"}', value: 36}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLDeviceMissing, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, team: x, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 is missing",
-        description: "Run `opencl-exporter doctor`. If it is gone for good, run `opencl-exporter forget a`."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 is missing", description: "Run `opencl-exporter doctor`. If it is gone for good, run `opencl-exporter forget a`."}}]}]
   - name: a page outlasts minutes without a pod
     interval: 1m
     input_series: [{series: *old_up, values: 1x19 stale}, {series: *old_info, values: 1x19 stale}, {series: *old_present, values: 0x19 stale},
@@ -114,8 +111,7 @@ tests:
       {series: *b_present, values: 1x9 0x50}, {series: *expected, values: 2x60}, {series: *found, values: 2x9 0x50}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDriverDown", driver="nv"}', value: 21}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLDriverDown, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, driver: nv},
-      exp_annotations: {summary: "OpenCL driver nv on n1 is down or has lost all its devices: T4 (a), T4 (b)",
-        description: "Run `opencl-exporter doctor`. If it was removed on purpose, run `opencl-exporter forget --missing`."}}]}]
+      exp_annotations: {summary: "OpenCL driver nv on n1 is down or has lost all its devices: T4 (a), T4 (b)", description: "Run `opencl-exporter doctor`. If it was removed on purpose, run `opencl-exporter forget --missing`."}}]}]
   - name: a driver that answers with no card is one page
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *b_info_1, {series: *a_present, values: 1x9 0x50}, {series: *b_present, values: 1x9 0x50}]
@@ -153,8 +149,7 @@ tests:
       &asked_1 {series: *asked, values: 1x600}, {series: *ask_interval, values: 15x60}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLWorkerStuck", driver="nv"}', value: 36}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLWorkerStuck, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, driver: nv},
-      exp_annotations: {summary: "OpenCL driver nv on n1 hangs, and its worker cannot be killed: T4 (a)",
-        description: "Its devices are no longer watched. Read the kernel log; it usually takes a reboot."}}]}]
+      exp_annotations: {summary: "OpenCL driver nv on n1 hangs, and its worker cannot be killed: T4 (a)", description: "Its devices are no longer watched. Read the kernel log; it usually takes a reboot."}}]}]
   - name: a stuck worker's page outlasts a restart that finds the driver hanging
     interval: 1m
     input_series: [{series: *up, values: 1x19 0 1x40}, {series: *opencl, values: 1x19 stale _ 0x40}, {series: *driver, values: 1x19 stale _ 0x40},
@@ -168,8 +163,7 @@ tests:
       {series: 'opencl_exporter_stuck_workers{job="gpus", instance="n1", driver="mesa"}', values: 1x9 stale 0 0 1x20}]
     promql_expr_test: [{expr: *fired, eval_time: 25m, exp_samples: [{labels: '{alertname="OpenCLWorkerStuck"}', value: 21}]}]
     alert_rule_test: [{eval_time: 25m, alertname: OpenCLWorkerStuck, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1},
-      exp_annotations: {summary: "More than one OpenCL driver on n1 hangs, and its worker cannot be killed: T4 (a)",
-        description: "Its devices are no longer watched. Read the kernel log; it usually takes a reboot."}}]}]
+      exp_annotations: {summary: "More than one OpenCL driver on n1 hangs, and its worker cannot be killed: T4 (a)", description: "Its devices are no longer watched. Read the kernel log; it usually takes a reboot."}}]}]
   - name: a worker that dies late pages nobody
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, {series: *stuck, values: 0x9 1x2 0x50}]
@@ -185,23 +179,20 @@ tests:
     input_series: [*up_1, *opencl_1, *driver_1, {series: *mesa, values: 0x60}, *a_info_1, *a_present_1]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDriverUnusable", driver="mesa"}', value: 11}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLDriverUnusable, exp_alerts: [{exp_labels: {severity: ticket, job: gpus, instance: n1, driver: mesa},
-      exp_annotations: {summary: "OpenCL driver mesa on n1 does not work and has no known device",
-        description: "Probably a leftover .icd file. `opencl-exporter doctor` names it."}}]}]
+      exp_annotations: {summary: "OpenCL driver mesa on n1 does not work and has no known device", description: "Probably a leftover .icd file. `opencl-exporter doctor` names it."}}]}]
   - name: no OpenCL at all is one page, across a restart
     interval: 1m
     input_series: [{series: *up, values: 1x19 0 1x40}, {series: *opencl, values: 0x19 stale _ 0x40}, {series: *driver, values: 0x19 stale 0x40},
       {series: *expected, values: 2x19 stale 2x40}, {series: *found, values: 0x19 stale 0x40}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLNotWorking"}', value: 31}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLNotWorking, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1},
-      exp_annotations: {summary: "n1 has no working OpenCL platform",
-        description: "The loader is absent or no driver offers a platform. Run `opencl-exporter doctor`."}}]}]
+      exp_annotations: {summary: "n1 has no working OpenCL platform", description: "The loader is absent or no driver offers a platform. Run `opencl-exporter doctor`."}}]}]
   - name: a card that was never seen pages
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *a_present_1, {series: *expected, values: 2x60}, *found_1]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLFewerDevicesThanExpected"}', value: 31}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLFewerDevicesThanExpected, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, match: gpu},
-      exp_annotations: {summary: "n1 has fewer devices matching gpu than expected",
-        description: "Compare `opencl-exporter list` with `lspci` and with --devices.expect."}}]}]
+      exp_annotations: {summary: "n1 has fewer devices matching gpu than expected", description: "Compare `opencl-exporter list` with `lspci` and with --devices.expect."}}]}]
   - name: a shortfall that is made up ends its page, with no other series of the exporter
     interval: 1m
     input_series: [*up_1, *a_present_1, {series: *expected, values: 2x14 1x10}, *found_1]
@@ -211,8 +202,7 @@ tests:
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *a_present_1, {series: *a_available, values: 0x60}, {series: *a_failures, values: 2x60}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDeviceUnavailable", device_id="a"}', value: 36}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLDeviceUnavailable, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 is unavailable",
-        description: "Its driver lists it but takes no work for it. Read the kernel log, and reset the card or reboot."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 is unavailable", description: "Its driver lists it but takes no work for it. Read the kernel log, and reset the card or reboot."}}]}]
   - name: cards that become unavailable together are one page, through a restart, an upgrade and the return of one
     interval: 1m
     input_series: [{series: *up, values: 1x9 0 1x40}, {series: *driver, values: 1x9 stale 1x3 0x6 1x20},
@@ -220,8 +210,7 @@ tests:
       {series: &b_available 'opencl_device_available{job="gpus", instance="n1", platform="P", device_id="b"}', values: 1x1 0x7 stale 0x23 1x10}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDeviceUnavailable"}', value: 28}]}]
     alert_rule_test: [{eval_time: 25m, alertname: OpenCLDeviceUnavailable, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1},
-      exp_annotations: {summary: "More than one device on n1 is unavailable: T4 (a), T4 (b)",
-        description: "Its driver lists it but takes no work for it. Read the kernel log, and reset the card or reboot."}}]}]
+      exp_annotations: {summary: "More than one device on n1 is unavailable: T4 (a), T4 (b)", description: "Its driver lists it but takes no work for it. Read the kernel log, and reset the card or reboot."}}]}]
   - name: an unavailable card's page does not hide a later one
     interval: 1m
     input_series: [*up_1, *a_info_1, *b_info_1, *a_present_1, {series: *a_available, values: 0x20}, {series: *b_available, values: 1x9 0x10}]
@@ -243,8 +232,7 @@ tests:
       {series: &b_failures 'opencl_probe_consecutive_failures{job="gpus", instance="n1", platform="P", device_id="b", reason="timeout"}', values: 0x60}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLProbeFailing", device_id="a"}', value: 21}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLProbeFailing, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 fails its probes",
-        description: "Two or more in a row have failed. `opencl-exporter probe a` prints the error."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 fails its probes", description: "Two or more in a row have failed. `opencl-exporter probe a` prints the error."}}]}]
   - name: a failing probe keeps its page across a driver upgrade
     interval: 1m
     input_series: [{series: *old_up, values: 1x600}, {series: *driver, values: 1x19 0x5 1x40}, {series: *old_info, values: 1x25 stale},
@@ -263,8 +251,7 @@ tests:
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *b_info_1, {series: *a_failures, values: 2x60}, {series: *b_failures, values: 1x1 2x60}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLDriverProbesFailing", driver="nv"}', value: 29}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLDriverProbesFailing, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, driver: nv},
-      exp_annotations: {summary: "OpenCL driver nv on n1 fails its probes on every device: T4 (a), T4 (b)",
-        description: "Suspect the driver or its compiler. `opencl-exporter probe` prints the error."}}]}]
+      exp_annotations: {summary: "OpenCL driver nv on n1 fails its probes on every device: T4 (a), T4 (b)", description: "Suspect the driver or its compiler. `opencl-exporter probe` prints the error."}}]}]
   - name: a driver's failing probes keep their page across a restart
     interval: 1m
     input_series: [{series: *up, values: 1x19 0 1x40}, {series: *opencl, values: 1x19 stale _ 1x40}, {series: *a_info, values: 1x19 stale 1x40},
@@ -282,8 +269,7 @@ tests:
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *a_present_1, {series: *a_wrong, values: 0x1 1x4 0x9 1x4 0x40}, {series: *a_failures, values: 0x2 2x3 0x50}]
     promql_expr_test: [{expr: *fired, eval_time: 55m, exp_samples: [{labels: '{alertname="OpenCLWrongResult", device_id="a"}', value: 50}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLWrongResult, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 computed a wrong result",
-        description: "Jobs on it may be wrong too. Drain it, then run `opencl-exporter probe a`."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 computed a wrong result", description: "Jobs on it may be wrong too. Drain it, then run `opencl-exporter probe a`."}}]}]
   - name: a wrong result between two scrapes pages, and one of long ago does not
     interval: 1m
     input_series: [*up_1, *opencl_1, *a_info_1, *b_info_1, {series: *a_wrong, values: 0x10},
@@ -296,16 +282,14 @@ tests:
       {series: 'opencl_probe_consecutive_failures{job="gpus", instance="n1", platform="P", device_id="b", reason="wrong_result"}', values: 1x10}]
     promql_expr_test: [{expr: *fired, eval_time: 10m, exp_samples: [{labels: '{alertname="OpenCLWrongResult"}', value: 11}]}]
     alert_rule_test: [{eval_time: 10m, alertname: OpenCLWrongResult, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1},
-      exp_annotations: {summary: "More than one device on n1 computed a wrong result: T4 (a), T4 (b)",
-        description: "Jobs on it may be wrong too. Drain it, then run `opencl-exporter probe`."}}]}]
+      exp_annotations: {summary: "More than one device on n1 computed a wrong result: T4 (a), T4 (b)", description: "Jobs on it may be wrong too. Drain it, then run `opencl-exporter probe`."}}]}]
   - name: an exporter that is down pages for hours on end, whatever its job is called
     interval: 1m
     input_series: [{series: *up, values: 1x9 0x180}, {series: *opencl, values: 1x9 stale}, {series: 'up{job="gpus", instance="n3"}', values: 1x600},
       {series: 'up{job="node", instance="n1"}', values: 0x180}]
     promql_expr_test: [{expr: *fired, eval_time: 3h, exp_samples: [{labels: '{alertname="OpenCLExporterDown"}', value: 161}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLExporterDown, exp_alerts: [{exp_labels: {severity: page, job: gpus, instance: n1},
-      exp_annotations: {summary: "opencl-exporter on n1 does not answer",
-        description: "Its devices are not watched. Check the host, then `systemctl status opencl-exporter`."}}]}]
+      exp_annotations: {summary: "opencl-exporter on n1 does not answer", description: "Its devices are not watched. Check the host, then `systemctl status opencl-exporter`."}}]}]
   - name: an exporter that returns ends its page
     interval: 1m
     input_series: [{series: *up, values: 1 0x19 1x40}, {series: *opencl, values: 1 stale _x19 1x40}]
@@ -342,8 +326,7 @@ tests:
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, {series: *asked, values: 0+60x9 540x50}, {series: *ask_interval, values: 15x60}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLReadingsStale", driver="nv"}', value: 16}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLReadingsStale, exp_alerts: [{exp_labels: {severity: ticket, job: gpus, instance: n1, driver: nv},
-      exp_annotations: {summary: "OpenCL driver nv on n1 is no longer being asked for its devices: T4 (a)",
-        description: "A lost card would go unnoticed. Read the log, then restart opencl-exporter."}}]}]
+      exp_annotations: {summary: "OpenCL driver nv on n1 is no longer being asked for its devices: T4 (a)", description: "A lost card would go unnoticed. Read the log, then restart opencl-exporter."}}]}]
   - name: a long interval is not staleness
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *asked_1, {series: *ask_interval, values: 3600x60}]
@@ -353,8 +336,7 @@ tests:
     input_series: [*up_1, *opencl_1, *driver_1, {series: *saved, values: 0x60}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLInventoryNotSaved"}', value: 26}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLInventoryNotSaved, exp_alerts: [{exp_labels: {severity: ticket, job: gpus, instance: n1},
-      exp_annotations: {summary: "opencl-exporter on n1 cannot save its inventory",
-        description: "A restart may forget a missing card. Check space and permissions in the state directory."}}]}]
+      exp_annotations: {summary: "opencl-exporter on n1 cannot save its inventory", description: "A restart may forget a missing card. Check space and permissions in the state directory."}}]}]
   - name: a symptom needs no other series beside it
     interval: 1m
     input_series: [{series: *saved, values: 0x20}]
@@ -364,8 +346,7 @@ tests:
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, {series: *a_width, values: 8x60}, {series: *a_max_width, values: 16x60}]
     promql_expr_test: [{expr: *fired, eval_time: 40m, exp_samples: [{labels: '{alertname="OpenCLLinkNarrowed", device_id="a"}', value: 11}]}]
     alert_rule_test: [{eval_time: 40m, alertname: OpenCLLinkNarrowed, exp_alerts: [{exp_labels: {severity: ticket, job: gpus, instance: n1, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 uses fewer PCIe lanes than card and slot allow",
-        description: "Reseat the card and its riser."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 uses fewer PCIe lanes than card and slot allow", description: "Reseat the card and its riser."}}]}]
   - name: a card busy for a day is a ticket, across a restart, and one that is probed is none
     interval: 5m
     input_series: [{series: *up, values: 1x99 0 1x200}, {series: *opencl, values: 1x99 stale 1x200}, *a_info_1, *b_info_1,
@@ -376,8 +357,7 @@ tests:
       {series: 'opencl_exporter_probe_interval_seconds{job="gpus", instance="n1"}', values: 600x300}]
     promql_expr_test: [{expr: *fired, eval_time: 24h30m, exp_samples: [{labels: '{alertname="OpenCLNoRecentProbe", device_id="a"}', value: 30}]}]
     alert_rule_test: [{eval_time: 24h30m, alertname: OpenCLNoRecentProbe, exp_alerts: [{exp_labels: {severity: ticket, job: gpus, instance: n1, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 has not been probed for a day or more",
-        description: "opencl_probe_skips_total tells why: always busy, a forgotten pause, or no compiler."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 has not been probed for a day or more", description: "opencl_probe_skips_total tells why: always busy, a forgotten pause, or no compiler."}}]}]
   - name: bandwidth that stays under its past is a ticket, across a restart
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *a_present_1, &a_probed_1 {series: *a_probed, values: 1x600},
@@ -385,8 +365,7 @@ tests:
       {series: *a_success_at, values: 0+60x150}]
     promql_expr_test: [{expr: *fired, eval_time: 150m, exp_samples: [{labels: '{alertname="OpenCLBandwidthDropped", device_id="a"}', value: 30}]}]
     alert_rule_test: [{eval_time: 150m, alertname: OpenCLBandwidthDropped, exp_alerts: [{exp_labels: {severity: ticket, job: gpus, instance: n1, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 has under 70% of its usual bandwidth",
-        description: "Look for throttling, a power cap, a narrowed link or a new driver."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 has under 70% of its usual bandwidth", description: "Look for throttling, a power cap, a narrowed link or a new driver."}}]}]
   - name: one low reading that busy skips keep published is none
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *a_present_1, *a_probed_1, {series: *a_read, values: 100x59 50x90},
@@ -410,8 +389,7 @@ tests:
       {series: 'opencl_probe_bandwidth_bytes_per_second{job="gpus", instance="n1", platform="P", device_id="c", operation="read"}', values: 100x90}]
     promql_expr_test: [{expr: *fired, eval_time: 90m, exp_samples: [{labels: '{alertname="OpenCLBandwidthBelowPeers", device_id="a"}', value: 30}]}]
     alert_rule_test: [{eval_time: 90m, alertname: OpenCLBandwidthBelowPeers, exp_alerts: [{exp_labels: {severity: ticket, job: gpus, instance: n1, device_id: a, model: T4},
-      exp_annotations: {summary: "T4 (a) on n1 has under 70% of its model's median bandwidth",
-        description: "Compare its clocks, cooling and driver with those of the same model on other hosts."}}]}]
+      exp_annotations: {summary: "T4 (a) on n1 has under 70% of its model's median bandwidth", description: "Compare its clocks, cooling and driver with those of the same model on other hosts."}}]}]
   - name: a faster card of another model is no peer
     interval: 1m
     input_series: [*up_1, *opencl_1, *driver_1, *a_info_1, *b_info_1, *a_present_1, *a_probed_1, {series: *a_read, values: 50x90}, {series: *a_success_at, values: 0+60x90},
