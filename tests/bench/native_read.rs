@@ -1,5 +1,5 @@
 //! The machine's own limit: every core sums its share of a buffer. Prints bytes a second,
-//! by the probe's statistic (the upper quartile of a tenth of a second of passes).
+//! by the probe's statistic (the top decile of 120 ms of passes).
 
 use std::hint::black_box;
 use std::thread;
@@ -25,7 +25,7 @@ fn main() {
     let words: Vec<u32> = (0..WORDS as u32).collect();
     let share = WORDS.div_ceil(thread::available_parallelism().map_or(1, usize::from));
     let (began, mut speeds) = (Instant::now(), Vec::new());
-    while speeds.len() < 6 || began.elapsed() < Duration::from_millis(100) {
+    while speeds.len() < 6 || began.elapsed() < Duration::from_millis(120) {
         let pass = Instant::now();
         thread::scope(|scope| {
             for part in words.chunks(share) {
@@ -35,5 +35,5 @@ fn main() {
         speeds.push(size_of_val(&*words) as f64 / pass.elapsed().as_secs_f64());
     }
     speeds.sort_by(|a, b| b.total_cmp(a));
-    println!("{:.0}", speeds[(speeds.len() + 1) / 4]);
+    println!("{:.0}", speeds[(speeds.len() / 10).max(1)]);
 }

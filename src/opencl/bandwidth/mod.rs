@@ -30,9 +30,8 @@ const LAUNCHES_IN_A_DEADLINE: u32 = 100;
 const GROWTH: f64 = 8.0;
 /// An idle GPU needs about this long to raise its clocks.
 const GPU_WARM_UP: Duration = Duration::from_millis(100);
-/// Each operation is repeated at least so many times, and for at least so long.
-const CYCLES: (usize, Duration) = (3, Duration::from_millis(30));
-const READS: (usize, Duration) = (6, Duration::from_millis(100));
+const CYCLE_TIME: Duration = Duration::from_millis(30);
+const READ_TIME: Duration = Duration::from_millis(60);
 
 pub fn probe(task: &ProbeTask, started: Instant, asked_to_stop: &AtomicBool) -> ProbeOutcome {
     let measured = find(task).and_then(|device| measure(&device, task, started, asked_to_stop));
@@ -161,25 +160,38 @@ fn grow(bench: &mut Bench, longest: Duration, launch_latency: Duration) -> Step<
 
 fn run_operations(bench: &mut Bench) -> Step<[(Operation, Samples); 5]> {
     let [mut read, mut write, mut copy] = <[Samples; 3]>::default();
-    let wants_more = |samples: &Samples, began: Instant, (count, time): (usize, Duration)| {
-        samples.count() < count || began.elapsed() < time
+    let mut read_for_a_while = |bench: &mut Bench| {
+        repeat(READ_TIME, || {
+            let timing = bench.read_next()?;
+            read.push(bench.bytes(), timing);
+            Ok(())
+        })
     };
-    let began = Instant::now();
-    while wants_more(&write, began, CYCLES) {
+    // Reads come first and last, so that one burst of other work cannot cover them all.
+    read_for_a_while(bench)?;
+    repeat(CYCLE_TIME, || {
         let cycle = bench.cycle()?;
         write.push(bench.bytes(), cycle.write);
         copy.push(2 * bench.bytes(), cycle.copy);
-    }
-    let began = Instant::now();
-    while wants_more(&read, began, READS) {
-        let timing = bench.read_next()?;
-        read.push(bench.bytes(), timing);
-    }
+        Ok(())
+    })?;
+    let to_host = bench.download()?;
+    read_for_a_while(bench)?;
     Ok([
         (Operation::Read, read),
         (Operation::Write, write),
         (Operation::Copy, copy),
-        (Operation::DeviceToHost, bench.download()?),
+        (Operation::DeviceToHost, to_host),
         (Operation::HostToDevice, bench.upload()?),
     ])
+}
+
+/// At least three times, and for at least `time`.
+fn repeat(time: Duration, mut work: impl FnMut() -> Step<()>) -> Step<()> {
+    let (began, mut runs) = (Instant::now(), 0);
+    while runs < 3 || began.elapsed() < time {
+        work()?;
+        runs += 1;
+    }
+    Ok(())
 }

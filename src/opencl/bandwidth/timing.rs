@@ -13,12 +13,8 @@ impl Samples {
         self.0.push((bytes, timing));
     }
 
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    /// The upper quartile: other work on the host only ever slows a run down, and one lucky
-    /// run does not decide.
+    /// The top decile, but never the one best run: other work on the host only ever slows a run
+    /// down, and a fluke must not decide.
     pub fn bytes_per_second(&self, launch_latency: Duration) -> f64 {
         let believed = self
             .0
@@ -34,7 +30,8 @@ impl Samples {
         let mut speeds: Vec<f64> = self.0.iter().map(speed).collect();
         speeds.sort_by(|a, b| b.total_cmp(a));
         speeds
-            .get((speeds.len() + 1) / 4)
+            .get((speeds.len() / 10).max(1))
+            .or(speeds.first())
             .copied()
             .unwrap_or_default()
     }
