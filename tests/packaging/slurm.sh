@@ -9,15 +9,11 @@ mkdir "$work/bin" "$work/state"
 ln -s "$exporter" "$work/bin"
 ln -s /bin/true "$work/bin/logger"
 cp -r packaging/slurm "$work"
-sed -i "s#PATH=/usr/local/bin#PATH=$work/bin#; s#=/etc/default/opencl-exporter#=$work/defaults#" "$work/slurm/settings.sh"
+sed -i "s#PATH=/usr/local/bin#PATH=$work/bin#; s#=/var/lib/opencl-exporter#=$work/state#" "$work/slurm/settings.sh"
 cp target/debug/deps/libopencl_test_driver.so "$work/libnvidia.so"
-cat >"$work/defaults" <<END
-# A comment, quotes, and a value that a shell would run.
-OCL_ICD_VENDORS="$work/libnvidia.so"
-OPENCL_EXPORTER_STATE_DIRECTORY='$work/state'
-OPENCL_EXPORTER_DEVICES_EXCLUDE=none touch $work/was-run
-OPENCL_EXPORTER_DEVICES_EXPECT=gpu=2
-END
+# In place of the service's settings, which the slow tests cover.
+settings=(OCL_ICD_VENDORS="$work/libnvidia.so" OPENCL_EXPORTER_DEVICES_EXPECT=gpu=2)
+gres=gpu:2
 cat >"$work/bin/scontrol" <<END
 #!/bin/sh
 if [ "\$1" = show ]; then cat "$work/node"; else echo "\$*"; fi
@@ -30,12 +26,13 @@ cards() {
 
 # as_slurm SCRIPT [NAME=VALUE]...
 as_slurm() {
-    env -i SLURMD_NODENAME=n1 "${@:2}" "$work/slurm/$1"
+    env -i SLURMD_NODENAME=n1 "${settings[@]}" "${@:2}" "$work/slurm/$1"
 }
 
 # health STATE [REASON]: prints what the health check tells scontrol about such a node.
 health() {
-    printf 'NodeName=n1\n   State=%s ThreadsPerCore=1\n%s\n' "$1" "${2:+   Reason=$2 [root@2026-01-01T00:00:00]}" >"$work/node"
+    printf 'NodeName=n1\n   Gres=%s\n   State=%s ThreadsPerCore=1\n%s\n' \
+        "$gres" "$1" "${2:+   Reason=$2 [root@2026-01-01T00:00:00]}" >"$work/node"
     as_slurm health-check 2>/dev/null || echo "status $?"
 }
 
@@ -46,7 +43,6 @@ exporter() {
 ours='opencl-exporter: 1 of the 2 devices expected for gpu'
 cards 2
 equals "a healthy node is left alone" "$(health IDLE)" ""
-holds "the service's settings are not run" test ! -e "$work/was-run"
 equals "a node that it drained comes back" "$(health IDLE+DRAIN "$ours")" "update NodeName=n1 State=UNDRAIN"
 equals "an administrator's drain stays" "$(health IDLE+DRAIN 'new fans')" ""
 cards 1
@@ -68,7 +64,13 @@ matches "probes wait for the last job" "$(exporter metrics --probe.disable)" 'pa
 quietly as_slurm epilog SLURM_JOB_ID=8
 matches "probes go on after the last job" "$(exporter metrics --probe.disable)" 'paused\{scope="probe"\} 0'
 
-echo OPENCL_EXPORTER_PROBE_INTERVAL=often >>"$work/defaults"
+cards 0
+rm "$work/state/inventory.json"
+settings=("${settings[0]}")
+matches "a GPU node that never showed a device is drained" "$(health IDLE)" 'State=DRAIN .*no OpenCL device'
+equals "a node with no GPU is left alone" "$(gres='(null)' health IDLE)" ""
+
+settings+=(OPENCL_EXPORTER_PROBE_INTERVAL=often)
 equals "a bad setting drains nothing" "$(health IDLE)" ""
 for script in prolog epilog; do
     quietly as_slurm "$script" SLURM_JOB_ID=9
