@@ -67,18 +67,24 @@ quietly kubectl create -f - <<<'{"apiVersion": "node.k8s.io/v1", "kind": "Runtim
 accepts nvidia --set podMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true \
     --set 'nodeSelector.nvidia\.com/gpu\.present=true' --set settings.probe.max-memory=1GiB --set 'settings.devices\.expect={gpu=8,cpu=1}'
 accepts amd --set vendor=amd --set 'deviceGroups={44,109}'
-accepts intel --set vendor=intel --set 'deviceGroups={109}'
-accepts none --set vendor=none,port=9999,webConfig.secretName=web
+accepts intel --set vendor=intel --set 'deviceGroups={109}' --set podSecurityContext.seLinuxOptions.type=spc_t
+accepts none --set vendor=none,port=9999,webConfig.secretName=web --set-json 'settings={"--probe.max-memory": 536870912}'
 
 equals "NVIDIA's runtime shows every GPU" "$(pod nvidia .runtimeClassName) $(variable nvidia NVIDIA_VISIBLE_DEVICES)" "nvidia all"
 equals "settings become variables" \
     "$(variable nvidia OPENCL_EXPORTER_PROBE_MAX_MEMORY) $(variable nvidia OPENCL_EXPORTER_DEVICES_EXPECT)" "1GiB gpu=8,cpu=1"
+equals "a large number keeps its digits" "$(variable none OPENCL_EXPORTER_PROBE_MAX_MEMORY)" 536870912
+equals "only NVIDIA's pod sees the node's processes" "$(pod nvidia .hostPID) $(pod amd .hostPID)" "true null"
+equals "a security context is added to the chart's" \
+    "$(pod intel '.securityContext | [.seLinuxOptions.type, .supplementalGroups]')" '["spc_t",[109]]'
 equals "only AMD and Intel are privileged" \
     "$(for release in nvidia amd intel none; do pod $release '.containers[0].securityContext.privileged'; done | xargs)" "null true true null"
 equals "the inventory is on the node" "$(pod amd '.volumes[] | select(.name == "state").hostPath.path')" \
     /var/lib/opencl-exporter-pods/amd-opencl-exporter
 equals "probes need no login" "$(pod none '.containers[0] | [.livenessProbe, .readinessProbe] | map(has("tcpSocket"))')" '[true,true]'
 holds "a misspelt value is refused" prints nodeSelecter helm template "$chart" --set nodeSelecter.a=b
+holds "a misspelt inner value is refused" prints enabld helm template "$chart" --set podMonitor.enabld=true
+holds "a misspelt setting is refused" prints 'probe.intervall is no flag' helm template "$chart" --set settings.probe.intervall=1h
 holds "AMD without its groups is refused" prints 'deviceGroups is empty' helm template "$chart" --set vendor=amd
 
 for dashboard in fleet device; do

@@ -18,3 +18,7 @@ done < <(grep -oE 'OPENCL_EXPORTER_[A-Z_]+' packaging/systemd/defaults | sort -u
 
 equals "the chart has the program's version" \
     "$(sed -n 's/^appVersion: /opencl-exporter /p' packaging/helm/opencl-exporter/Chart.yaml)" "$("$binary" --version)"
+
+equals "the chart knows the program's flags" \
+    "$(sed -n '/define "opencl-exporter.flags"/,/end/{/{{/!p}' packaging/helm/opencl-exporter/templates/_helpers.tpl | xargs)" \
+    "$(sed -nE 's/^ {6}--([a-z]+\.[a-z.-]+).*/\1/p' <<<"$help" | LC_ALL=C sort | xargs)"

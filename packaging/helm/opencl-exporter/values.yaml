@@ -1,7 +1,7 @@
 image:
   # Build it with `make image`, and push it to a registry of your own.
   repository: opencl-exporter
-  # The chart's appVersion when empty.
+  # The chart's appVersion when empty. Quote one that looks like a number, or use --set-string.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
@@ -13,6 +13,9 @@ vendor: nvidia
 nvidia:
   # Empty where NVIDIA's runtime is the nodes' default.
   runtimeClassName: nvidia
+  # NVIDIA's driver lists only the processes that its caller can see. Without this, a job that
+  # holds a GPU but is idle at that moment goes unnoticed, and a probe runs beside it.
+  hostPID: true
 
 # Needed for amd and intel: the ids of the groups that own the device files, on any node.
 # Find them with: stat -c %g /dev/kfd /dev/dri/*
@@ -56,6 +59,9 @@ updateStrategy:
   type: RollingUpdate
   rollingUpdate:
     maxUnavailable: 10%
+
+# Added to the pod's. Nodes that enforce SELinux need `seLinuxOptions: {type: spc_t}` to write the inventory.
+podSecurityContext: {}
 
 podLabels: {}
 podAnnotations: {}

@@ -35,11 +35,31 @@ httpGet: {port: metrics, path: {{ .path }}}
 timeoutSeconds: 10
 {{- end -}}
 
-{{/* The settings as NAME: VALUE. `--set settings.probe.interval=1m` nests its keys, and a file need not. */}}
+{{/* The exporter passes over a variable that it does not know, so a misspelt setting is refused here. */}}
+{{- define "opencl-exporter.flags" -}}
+collector.capabilities devices.exclude devices.expect enumerate.interval enumerate.timeout log.format log.level
+path.sysfs probe.disable probe.exclude probe.interval probe.max-memory probe.timeout state.directory
+web.config.file web.listen-address web.systemd-socket web.telemetry-path
+{{- end -}}
+
+{{/* The settings as NAME: VALUE. */}}
 {{- define "opencl-exporter.variables" -}}
-{{- range $key, $value := .Values.settings }}
-{{- range $rest, $value := ternary $value (dict "" $value) (kindIs "map" $value) }}
-OPENCL_EXPORTER_{{ printf "%s.%s" $key $rest | trimSuffix "." | upper | replace "." "_" | replace "-" "_" }}: {{ join "," $value | quote }}
+{{- include "opencl-exporter.setting" (list "" (.Values.settings | default dict)) }}
+{{- end -}}
+
+{{/* Takes a name and its value. `--set settings.probe.interval=1m` nests its keys, and a file need not. */}}
+{{- define "opencl-exporter.setting" -}}
+{{- $name := first . | trimAll ".-" }}
+{{- $value := last . }}
+{{- $flags := include "opencl-exporter.flags" . | replace "\n" " " | splitList " " }}
+{{- if kindIs "map" $value }}
+{{- range $key, $inner := $value }}
+{{- include "opencl-exporter.setting" (list (printf "%s.%s" $name $key) $inner) }}
 {{- end }}
+{{- else if not (has $name $flags) }}
+{{- fail (printf "settings: %s is no flag of the exporter. It has: %s" $name (join ", " $flags)) }}
+{{- else }}
+{{- /* Helm would print a file's large number with an exponent. */}}
+OPENCL_EXPORTER_{{ $name | upper | replace "." "_" | replace "-" "_" }}: {{ ternary (toJson $value) (join "," $value) (kindIs "float64" $value) | quote }}
 {{- end }}
 {{- end -}}

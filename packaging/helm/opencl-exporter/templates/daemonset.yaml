@@ -6,6 +6,9 @@
 {{- end }}
 {{- if hasKey $variables "OPENCL_EXPORTER_WEB_LISTEN_ADDRESS" }}
 {{- fail "set `port` in place of the setting web.listen-address, so that the probes and the PodMonitor follow it" }}
+{{- end }}
+{{- if hasKey $variables "OPENCL_EXPORTER_WEB_CONFIG_FILE" }}
+{{- fail "set `webConfig.secretName` in place of the setting web.config.file, so that the probes need no login" }}
 {{- end -}}
 apiVersion: apps/v1
 kind: DaemonSet
@@ -29,6 +32,7 @@ spec:
       {{- if and (eq .Values.vendor "nvidia") .Values.nvidia.runtimeClassName }}
       runtimeClassName: {{ .Values.nvidia.runtimeClassName | quote }}
       {{- end }}
+      hostPID: {{ and (eq .Values.vendor "nvidia") .Values.nvidia.hostPID | default false }}
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
@@ -36,12 +40,11 @@ spec:
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector:
-        {{- include "opencl-exporter.strings" (merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux")) | indent 8 }}
+        {{- include "opencl-exporter.strings" (merge (dict) (.Values.nodeSelector | default dict) (dict "kubernetes.io/os" "linux")) | indent 8 }}
       affinity: {{ toJson .Values.affinity }}
       tolerations: {{ toJson .Values.tolerations }}
-      securityContext:
-        supplementalGroups: {{ toJson .Values.deviceGroups }}
-        seccompProfile: {type: RuntimeDefault}
+      {{- $security := dict "supplementalGroups" .Values.deviceGroups "seccompProfile" (dict "type" "RuntimeDefault") }}
+      securityContext: {{ mergeOverwrite $security (.Values.podSecurityContext | default dict) | toJson }}
       initContainers:
         # The kubelet makes the node's folder for root, and fsGroup does not apply to it.
         - name: own-state
