@@ -19,14 +19,18 @@ $(PORTABLE):
 	PATH="$(CURDIR)/target/tools/zig/bin:$$PATH" \
 		$(CARGO) zigbuild --release --locked --target $(PORTABLE_TARGET).2.28 --target-dir target/portable
 
+# Each first removes its earlier package, so that the manual's wildcards match one file.
 deb: $(BINARY)
+	rm -f $(PACKAGES)/opencl-exporter_*.deb
 	packaging/deb/build.sh $(BINARY) $(PACKAGES)
 
 rpm: $(BINARY)
 	tests/tools/install.sh rpm
+	rm -f $(PACKAGES)/opencl-exporter-*.rpm
 	packaging/rpm/build.sh $(BINARY) $(PACKAGES)
 
 tarball: $(BINARY)
+	rm -f $(PACKAGES)/opencl-exporter-*.tar.gz
 	packaging/tarball/build.sh $(BINARY) $(PACKAGES)
 
 image: $(BINARY)

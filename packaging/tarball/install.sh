@@ -10,7 +10,8 @@ fi
 
 umask 022
 find bin lib share -type f | while read -r file; do
-    if [ -x "$file" ]; then mode=755; else mode=644; fi
+    # Not `test -x`, which is false for every file where /tmp is mounted noexec.
+    if [ -n "$(find "$file" -perm -u+x)" ]; then mode=755; else mode=644; fi
     install -D -m "$mode" "$file" "/usr/local/$file"
 done
 [ -e /etc/default/opencl-exporter ] || install -D -m 644 etc/default/opencl-exporter /etc/default/opencl-exporter

@@ -12,6 +12,8 @@ state=/var/lib/opencl-exporter
 scrape() { curl -sf http://127.0.0.1:10146/metrics; }
 daemon() { systemctl show --value -p MainPID opencl-exporter; }
 is_missed() { prints '^opencl_device_present.* 0$' scrape; }
+is_whole() { prints '^opencl_device_present.* 1$' scrape && ! is_missed; }
+is_enabled() { systemctl is-enabled --quiet opencl-exporter; }
 is_stopped() { ! systemctl is-active --quiet opencl-exporter; }
 
 # set_variable NAME VALUE
@@ -28,7 +30,6 @@ cat /proc/stat >/check/stat
 # lives FORMAT UPGRADE_COMMAND...
 lives() {
     local format=$1 before
-    holds "$format: the service is enabled" systemctl is-enabled --quiet opencl-exporter
     eventually "$format: a probe succeeds on PoCL" prints '^opencl_probe_bandwidth.*Portable Computing.* [1-9]' scrape
     set_variable POCL_DEVICES '"pthread basic"'
     eventually "$format: a second device shows" prints '^opencl_platform_devices.* 2$' scrape
@@ -47,6 +48,7 @@ holds "this system has no render group yet" test -z "$(getent group render)"
 printf '#!/bin/sh\necho "$*" >>/check/nvidia-modprobe.log\n' >/usr/bin/nvidia-modprobe
 chmod +x /usr/bin/nvidia-modprobe
 dpkg -i 1/*.deb
+holds "deb: the service is enabled" is_enabled
 lives deb dpkg -i 2/*.deb
 
 matches "NVIDIA's device files are asked for as root" "$(<nvidia-modprobe.log)" unified-memory
@@ -59,7 +61,7 @@ done
 systemd-analyze security --threshold=35 opencl-exporter | tail -n 1
 matches "any user's check reads its inventory" "$(runuser -u nobody -- opencl-exporter check)" 'CRITICAL.*is missing'
 opencl-exporter forget --missing
-eventually "root's forget reaches it" eval '! is_missed'
+eventually "root's forget reaches it" is_whole
 killed=$(daemon)
 kill -KILL "$killed"
 # shellcheck disable=SC2016 # Evaluated at each try.
@@ -80,9 +82,11 @@ systemctl enable --now opencl-exporter
 lives rpm rpm -U --nodeps 2/*.rpm
 rpm -e opencl-exporter
 holds "rpm: removal stops the service" is_stopped
+holds "rpm: removal disables the service" test ! -L /etc/systemd/system/multi-user.target.wants/opencl-exporter.service
 
 userdel opencl-exporter
 rm -r $state /var/cache/opencl-exporter
 tar -xf 1/*.tar.gz --one-top-level=tarball --strip-components=1
 tarball/install.sh
+holds "tarball: the service is enabled" is_enabled
 lives tarball tarball/install.sh
