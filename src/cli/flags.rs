@@ -8,7 +8,7 @@ use clap::{Arg, Args, ValueHint};
 
 use super::logging::{LogFormat, LogLevel};
 use super::values::{Several, duration, memory_size};
-use crate::model::{Expectation, Selector, Settings};
+use crate::model::{Expectation, Selector, Settings, Text};
 use crate::protocol::Detail;
 use crate::round::RoundSettings;
 use crate::store::{Access, StateDirectory};
@@ -177,6 +177,28 @@ pub fn variable_name(flag: &str) -> String {
         "OPENCL_EXPORTER_{}",
         flag.replace(['.', '-'], "_").to_uppercase()
     )
+}
+
+/// A misspelt variable would otherwise leave its default in force without a word.
+pub fn warn_of_unknown_variables(program: &clap::Command) {
+    let flags = program.get_arguments().filter_map(Arg::get_long);
+    let known: Vec<_> = flags.map(variable_name).collect();
+    for (name, _) in std::env::vars_os() {
+        let name = Text::new(name.to_string_lossy());
+        // Kubernetes sets these for a service of the program's name.
+        let is_foreign = ["SERVICE_", "PORT"]
+            .iter()
+            .any(|start| name.starts_with(&variable_name(start)));
+        if name.starts_with(&variable_name(""))
+            && !is_foreign
+            && !known.iter().any(|known| **known == *name)
+        {
+            tracing::warn!(
+                variable = &*name,
+                "no flag has this variable; --help lists them"
+            );
+        }
+    }
 }
 
 /// An empty variable counts as unset, as a defaults file or a chart often leaves it.

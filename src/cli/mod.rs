@@ -91,6 +91,9 @@ pub fn run() -> ExitCode {
     }
     logging::start(cli.flags.log_level, cli.flags.log_format);
     let is_daemon = cli.command.is_none();
+    if is_daemon {
+        flags::warn_of_unknown_variables(&definition());
+    }
     // One thread, the main one: a worker dies with the thread that started it.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

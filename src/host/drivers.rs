@@ -118,25 +118,22 @@ fn from_icd_file(file: PathBuf) -> io::Result<Option<Driver>> {
     Ok(Some(Driver { name, source }))
 }
 
-/// Loaders drop one final newline and take the rest to the letter.
+/// Loaders take the first line to the letter, up to any NUL. ocl-icd ignores what follows it.
 fn named_library(content: &[u8]) -> Result<&OsStr, &'static str> {
-    let line = content.strip_suffix(b"\n").unwrap_or(content);
-    let has = |byte| line.contains(&byte);
+    let line = content
+        .split(|byte| b"\n\0".contains(byte))
+        .next()
+        .unwrap_or_default();
     Err(match line {
-        _ if line.trim_ascii().is_empty() => "it is empty",
+        _ if content.trim_ascii().is_empty() => "it is empty",
+        [] if content.starts_with(b"\n") => "it begins with a blank line",
+        [] => "it is not text",
         [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
             "it begins with a byte order mark"
         }
-        _ if has(b'\r') => "it has Windows line endings (CRLF)",
-        [b'\n', ..] => "it begins with a blank line",
-        _ if has(b'\n') => "it has more than one line",
+        _ if line.contains(&b'\r') => "it has Windows line endings (CRLF)",
         _ if line.trim_ascii() != line => "it has spaces around the library's name",
-        // A C string ends at its NUL, so a loader reads up to there.
-        [first, ..] if *first != 0 => {
-            let name = line.split(|&byte| byte == 0).next().unwrap_or(line);
-            return Ok(OsStr::from_bytes(name));
-        }
-        _ => "it is not text",
+        _ => return Ok(OsStr::from_bytes(line)),
     })
 }
 
@@ -206,7 +203,14 @@ mod tests {
                 "{cause}"
             );
         }
-        assert_eq!(named_library(b"liba.so").unwrap(), "liba.so");
+        for content in [
+            &b"liba.so"[..],
+            b"liba.so\n\n",
+            b"liba.so\n# a note\r\n",
+            b"liba.so\0",
+        ] {
+            assert_eq!(named_library(content).unwrap(), "liba.so");
+        }
     }
 
     #[test]

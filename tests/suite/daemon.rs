@@ -40,6 +40,18 @@ fn a_bad_variable_is_refused_too() {
 }
 
 #[test]
+fn a_misspelt_variable_is_named_in_the_log() {
+    let mut host = Host::new();
+    host.set_env("OPENCL_EXPORTER_PROBE_INTERVALL", "1h");
+    host.set_env("OPENCL_EXPORTER_PROBE_TIMEOUT", "1h");
+    let log = host.start(&[]).log();
+    assert!(
+        log.contains("PROBE_INTERVALL") && !log.contains("PROBE_TIMEOUT"),
+        "{log}"
+    );
+}
+
+#[test]
 fn a_variable_sets_a_flag_and_the_flag_wins() {
     let mut host = Host::new();
     host.install("nvidia", &gpu(1));
