@@ -159,7 +159,11 @@ fn update(
     // A new card does not answer for the failures of the one that it replaced.
     let is_another_card = match old.uuid.zip(new.uuid) {
         Some((old, new)) => old != new,
-        None => old.model != new.model && old.memory_bytes != new.memory_bytes,
+        None => {
+            let renamed_by_upgrade =
+                old.driver_version != new.driver_version && old.memory_bytes == new.memory_bytes;
+            old.model != new.model && !renamed_by_upgrade
+        }
     };
     if is_another_card {
         device.probes = ProbeHistory::default();

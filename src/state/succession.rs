@@ -62,8 +62,7 @@ impl Devices {
             }
             let is_heir = |at: &usize| {
                 let heir = &self.all[*at];
-                heir.is_present()
-                    && is_installed(&heir.driver)
+                is_installed(&heir.driver)
                     && !heirs.contains(at)
                     && is_one_card(&orphan.description, &heir.description)
             };

@@ -59,6 +59,16 @@ fn ids(state: &State, present: bool) -> Vec<String> {
     ids
 }
 
+fn fail_first_device(state: &mut State) {
+    let device = state.devices()[0].live.handle;
+    let outcome = ProbeOutcome::failed(FailureReason::WrongResult, "");
+    state.apply(Event::Probed {
+        device,
+        at: Timestamp(1),
+        outcome,
+    });
+}
+
 fn counts(state: &State) -> (usize, usize) {
     (ids(state, true).len(), ids(state, false).len())
 }
@@ -222,15 +232,7 @@ fn a_successor_with_one_card_fewer_leaves_one_missing_for_good() {
 #[test]
 fn a_new_card_in_the_slot_starts_without_the_old_ones_failures() {
     let mut state = after(&[&cards(&[(0, 1, 1)])]);
-    let (device, outcome) = (
-        state.devices()[0].live.handle,
-        ProbeOutcome::failed(FailureReason::WrongResult, ""),
-    );
-    state.apply(Event::Probed {
-        device,
-        at: Timestamp(1),
-        outcome,
-    });
+    fail_first_device(&mut state);
     for (uuid, failures) in [(1, 1), (2, 0)] {
         round(&mut state, &[("nvidia", &cards(&[(0, uuid, 1)]))]);
         assert_eq!(
@@ -317,17 +319,35 @@ fn another_makers_card_at_the_address_does_not_share_the_lost_ones_id() {
 fn a_failure_follows_its_card_to_the_next_driver() {
     let card = cards(&[(1, 1, 1)]);
     let mut state = after(&[&card]);
-    let (device, outcome) = (
-        state.devices()[0].live.handle,
-        ProbeOutcome::failed(FailureReason::WrongResult, ""),
-    );
-    state.apply(Event::Probed {
-        device,
-        at: Timestamp(1),
-        outcome,
-    });
+    fail_first_device(&mut state);
     round(&mut state, &[("next", &card), ("nvidia", &card)]);
     round(&mut state, &[("next", &card)]);
     assert_eq!(counts(&state), (1, 0));
     assert_eq!(state.devices()[0].probes.consecutive_failures.total(), 1);
+}
+
+#[test]
+fn a_card_lost_while_two_drivers_overlap_is_missed_once_and_then_not_at_all() {
+    let (both, one) = (cards(&[(1, 0, 1), (2, 0, 2)]), cards(&[(1, 0, 1)]));
+    let mut state = after(&[&both]);
+    round(&mut state, &[("next", &both), ("nvidia", &both)]);
+    round(&mut state, &[("next", &one)]);
+    assert_eq!(ids(&state, false), ["0000:02:00.0"]);
+    round(&mut state, &[("next", &both)]);
+    assert_eq!(counts(&state), (2, 0));
+}
+
+#[test]
+fn without_a_uuid_failures_outlast_a_renaming_upgrade_but_not_another_model() {
+    let card = cards(&[(1, 0, 1)]);
+    let other = changed(&card, |device| device.model = "Another".into());
+    for (next, failures) in [(upgraded(&card), 1), (other, 0)] {
+        let mut state = after(&[&card]);
+        fail_first_device(&mut state);
+        round(&mut state, &[("nvidia", &next)]);
+        assert_eq!(
+            state.devices()[0].probes.consecutive_failures.total(),
+            failures
+        );
+    }
 }
