@@ -8,11 +8,11 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::flags::Flags;
-use super::survey::{ALL_PAUSED, Survey};
+use super::survey::Survey;
 use super::terminal;
 use crate::diagnose::health::{self, Problem, Status};
 use crate::http::DeviceJson;
-use crate::model::{PauseScope, Settings, Snapshot, Text, units};
+use crate::model::{Settings, Snapshot, Text, units};
 use crate::store::{Access, inventory};
 use crate::unix;
 
@@ -87,7 +87,7 @@ impl Check {
             Vec::new()
         });
         let mut survey = Survey::take(settings, rounds, stored).await?;
-        anyhow::ensure!(survey.state.pause() != Some(PauseScope::All), ALL_PAUSED);
+        survey.ensure_drivers_were_asked()?;
         survey.deadline = Some(started + PROBES_END);
         let probes = if self.probe {
             survey.probe(|_| true).await?

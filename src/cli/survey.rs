@@ -14,9 +14,6 @@ use crate::state::State;
 use crate::store::{StateDirectory, holds, inventory};
 use crate::unix;
 
-pub const ALL_PAUSED: &str =
-    "no driver may be used: `pause --all` is in force until `opencl-exporter resume`";
-
 pub struct Survey {
     pub state: State,
     /// Probes that have not ended by then are dropped.
@@ -106,10 +103,7 @@ impl Survey {
             ));
             let outcome = self.probe_one(&device).await;
             terminal::progress("");
-            let mut known = self.state.devices().iter();
-            let after = known
-                .find(|known| known.live.handle == device.live.handle)
-                .cloned();
+            let after = self.state.device(device.live.handle).cloned();
             results.push((after.unwrap_or(device), outcome?));
         }
         Ok(results)
@@ -167,11 +161,17 @@ impl Survey {
         self.state.snapshot()
     }
 
-    /// Fails when the drivers could not be asked.
-    pub fn fresh_snapshot(&self) -> anyhow::Result<Snapshot> {
+    pub fn ensure_drivers_were_asked(&self) -> anyhow::Result<()> {
         if self.state.pause() == Some(PauseScope::All) {
-            bail!(ALL_PAUSED);
+            bail!(
+                "no driver may be used: `pause --all` is in force until `opencl-exporter resume`"
+            );
         }
+        Ok(())
+    }
+
+    pub fn fresh_snapshot(&self) -> anyhow::Result<Snapshot> {
+        self.ensure_drivers_were_asked()?;
         Ok(self.snapshot())
     }
 }

@@ -122,8 +122,7 @@ impl Daemon {
                 device, outcome, ..
             } => {
                 self.schedule.note_probe(*device, outcome, Instant::now());
-                let mut known = self.state.devices().iter();
-                if let Some(device) = known.find(|known| known.live.handle == *device) {
+                if let Some(device) = self.state.device(*device) {
                     report::probe(device, outcome);
                 }
             }

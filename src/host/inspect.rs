@@ -94,16 +94,16 @@ fn unregistered(folders: &Folders, registered: &[PathBuf]) -> Vec<UnregisteredLi
 }
 
 fn gpu(folder: &Path) -> Option<GpuOnBus> {
-    let vendor = match read_text(folder.join("vendor"))?.trim() {
-        "0x10de" => GpuVendor::Nvidia,
-        "0x1002" => GpuVendor::Amd,
-        "0x8086" => GpuVendor::Intel,
+    let vendor = match sysfs::vendor(folder)?.as_str() {
+        sysfs::NVIDIA => GpuVendor::Nvidia,
+        sysfs::AMD_GRAPHICS => GpuVendor::Amd,
+        sysfs::INTEL => GpuVendor::Intel,
         _ => return None,
     };
     // Display controllers, and the accelerator class of AMD's Instinct cards.
     let class = read_text(folder.join("class"))?;
-    let is_gpu =
-        class.starts_with("0x03") || (vendor == GpuVendor::Amd && class.starts_with("0x12"));
+    let is_gpu = class.starts_with(sysfs::DISPLAY_CLASS)
+        || (vendor == GpuVendor::Amd && class.starts_with(sysfs::ACCELERATOR_CLASS));
     let address = Text::new(folder.file_name()?.to_string_lossy());
     is_gpu.then(|| GpuOnBus {
         address,

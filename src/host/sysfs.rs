@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 use super::{read_number, read_text};
 use crate::model::{Bus, Link, PciAddress, Text};
 
+pub const DISPLAY_CLASS: &str = "0x03";
+pub const ACCELERATOR_CLASS: &str = "0x12";
 const BRIDGE_CLASS: &str = "0x0604";
 /// Bridges on AMD's cards carry the vendor id of its GPUs, which its chipsets do not.
-const AMD_GRAPHICS: &str = "0x1002";
-const INTEL: &str = "0x8086";
+pub const AMD_GRAPHICS: &str = "0x1002";
+pub const INTEL: &str = "0x8086";
+pub const NVIDIA: &str = "0x10de";
 
 pub fn pci_devices(sysfs: &Path) -> PathBuf {
     sysfs.join("bus/pci/devices")
@@ -39,8 +42,9 @@ pub fn with_domain(sysfs: &Path, address: PciAddress) -> Option<PciAddress> {
     let candidate = |entry: std::fs::DirEntry| {
         let own = PciAddress::try_from(entry.file_name().into_string().ok()?).ok()?;
         let may_be_gpu = || {
-            read_text(entry.path().join("class"))
-                .is_none_or(|class| class.starts_with("0x03") || class.starts_with("0x12"))
+            read_text(entry.path().join("class")).is_none_or(|class| {
+                class.starts_with(DISPLAY_CLASS) || class.starts_with(ACCELERATOR_CLASS)
+            })
         };
         (own.without_domain() == address && may_be_gpu()).then_some(own)
     };
@@ -106,7 +110,7 @@ fn bridge_above(device: &Path) -> Option<&Path> {
     device.parent().filter(is_bridge)
 }
 
-fn vendor(device: &Path) -> Option<String> {
+pub fn vendor(device: &Path) -> Option<String> {
     Some(read_text(device.join("vendor"))?.trim().to_owned())
 }
 

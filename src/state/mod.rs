@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{
-    Attempt, Device, Driver, DriverStatus, Enumeration, Event, PauseScope, PciAddress,
+    Attempt, Device, Driver, DriverStatus, Enumeration, Event, Handle, PauseScope, PciAddress,
     PlatformStatus, Settings, Text,
 };
 use devices::Devices;
@@ -46,6 +46,12 @@ impl State {
     /// The excluded ones too: they keep their ids, and are not found anew when the flag goes.
     pub fn devices(&self) -> &[Device] {
         &self.devices.all
+    }
+
+    pub fn device(&self, handle: Handle) -> Option<&Device> {
+        self.devices()
+            .iter()
+            .find(|device| device.live.handle == handle)
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = PciAddress> {
