@@ -17,6 +17,7 @@
 
 mod driver;
 mod exporter;
+mod fixture;
 mod host;
 mod http;
 mod machine;
@@ -31,6 +32,7 @@ use std::path::{Path, PathBuf};
 
 pub use driver::{Call, Driver};
 pub use exporter::Exporter;
+pub use fixture::stored_just_now;
 pub use host::{EXPORTER, Host};
 pub use http::{Response, get, request};
 pub use machine::{Platform, gpu, machine, machine_names, platform, raw};

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::inventory::host_with_a_lost_card;
-use crate::rig::{Host, Metrics, Platform, Signal, cases, gpu, repository, until};
+use crate::rig::{Host, Metrics, Platform, Signal, cases, gpu, stored_just_now, until};
 
 pub const FIRST: &str = "0000:1a:00.0";
 pub const SECOND: &str = "0000:1b:00.0";
@@ -120,7 +120,7 @@ fn a_problem_ages_between_two_rounds_across_a_kill_and_from_one_run_of_metrics_t
 #[test]
 fn a_wrong_result_that_release_0_1_0_stored_stands_and_the_inventory_stays_readable_by_it() {
     let host = Host::new();
-    let sample = fs::read_to_string(repository("tests/fixtures/state-v1/inventory.json")).unwrap();
+    let sample = stored_just_now("state-v1/inventory.json").to_string();
     host.write("state/inventory.json", &sample);
     host.install("nvidia", &gpu(3));
     host.install("amd", &crate::rig::platform("rocm-gfx1030"));
