@@ -13,20 +13,14 @@ mod model;
 mod monitor;
 mod opencl;
 mod os;
-mod panics;
-mod patience;
 mod properties;
-mod protocol;
 mod round;
-mod schedule;
-mod setup;
 mod socket;
 mod state;
 mod store;
-mod supervisor;
 mod worker;
 
 fn main() -> std::process::ExitCode {
-    panics::end_the_process();
+    os::panics::end_the_process();
     os::enter(cli::run)
 }

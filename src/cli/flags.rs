@@ -8,9 +8,9 @@ use clap::{Arg, Args, ValueHint};
 
 use super::logging::{LogFormat, LogLevel};
 use super::values::{Several, duration, memory_size};
+use crate::model::{Care, Detail};
 use crate::model::{Expectation, Prober, Selector, Settings, Text};
 use crate::os;
-use crate::protocol::{Care, Detail};
 use crate::round::RoundSettings;
 use crate::socket::Daemon;
 use crate::store::{Access, StateDirectory};

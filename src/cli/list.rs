@@ -8,9 +8,9 @@ use super::known::Known;
 use super::survey::Survey;
 use super::terminal::{self, BOLD, or_dash, paint, style_of};
 use crate::health::Verdict;
+use crate::model::Detail;
 use crate::model::{Device, DriverFailure, PlatformStatus, Properties, Snapshot, Text};
 use crate::properties::{self, Property};
-use crate::protocol::Detail;
 use crate::round::RoundSettings;
 use crate::store::Access;
 

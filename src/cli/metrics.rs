@@ -49,7 +49,7 @@ impl Metrics {
             probes.iter().for_each(|probed| survey.report(probed));
         }
         let verdict = survey.verdict().await;
-        for problem in crate::setup::of_settings(&verdict.snapshot) {
+        for problem in crate::health::setup::of_settings(&verdict.snapshot) {
             terminal::complain("warning", &problem.text);
         }
         let text = crate::metrics::render(&verdict);

@@ -30,7 +30,7 @@ use crate::http::WebFlags;
 use crate::model::{Prober, Text};
 use crate::round::RoundSettings;
 use crate::store::Access;
-use crate::{daemon, os, protocol, worker};
+use crate::{daemon, os, worker};
 use flags::Flags;
 
 /// A Prometheus exporter for OpenCL devices
@@ -92,7 +92,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     // Before anything else, so that no flag or variable can keep a worker from starting.
     if arguments
         .get(1)
-        .is_some_and(|word| word == protocol::WORKER_COMMAND)
+        .is_some_and(|word| word == worker::protocol::WORKER_COMMAND)
     {
         worker::run();
     }
@@ -109,7 +109,11 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     // `doctor` examines this user's own environment.
     let sees_as_the_service = !matches!(cli.command, None | Some(Command::Doctor));
     if sees_as_the_service && cli.flags.directory(Access::Read).is_the_services() {
-        os::take_service_variables();
+        // SAFETY: this is still the only thread.
+        #[expect(unsafe_code, reason = "it changes the environment")]
+        unsafe {
+            os::take_service_variables()
+        };
         cli = parse();
     }
     logging::start(cli.flags.log_level, cli.flags.log_format);

@@ -1,8 +1,8 @@
 //! What a survey tells its user on the way.
 
 use super::terminal;
+use crate::health::setup;
 use crate::model::{Device, Snapshot};
-use crate::setup;
 use crate::store::StateDirectory;
 
 pub const NO_DRIVER_MAY_BE_USED: &str =

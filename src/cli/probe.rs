@@ -11,8 +11,8 @@ use super::survey::Survey;
 use super::terminal::{self, BAD, DOUBTFUL, GOOD, or_dash, paint};
 use crate::api::DeviceJson;
 use crate::health::Verdict;
+use crate::model::Care;
 use crate::model::{Device, Figure, ProbeOutcome, Selector, Text, units};
-use crate::protocol::Care;
 
 /// Check each device's memory and arithmetic now, and measure their speed
 ///

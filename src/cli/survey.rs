@@ -13,9 +13,9 @@ use crate::model::{
     Action, Attempt, Device, DriverFailureReason, PauseScope, ProbeOutcome, Prober, Reported,
     Request, Settings, Text, Timestamp, Update,
 };
+use crate::model::{Care, HostLoad};
 use crate::monitor::Monitor;
 use crate::os;
-use crate::protocol::{Care, HostLoad};
 use crate::round::{Job, Progress, RoundSettings, Rounds, Test};
 use crate::socket::{self, Daemon};
 use crate::store::requests::{self, Pending};

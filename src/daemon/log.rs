@@ -2,9 +2,9 @@
 
 use tracing::{debug, error, info, warn};
 
+use crate::health::setup;
 use crate::health::{Event, EventKind, Problem, Status, Verdict};
 use crate::model::{Device, Operation, PauseScope, ProbeOutcome, Snapshot, units};
-use crate::setup;
 
 /// Logs with the fields that name a device.
 macro_rules! about {

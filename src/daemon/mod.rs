@@ -3,6 +3,7 @@
 mod feature_file;
 mod log;
 mod pulse;
+mod schedule;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,12 +17,12 @@ use crate::http::{self, Published, WebFlags};
 use crate::model::{Hold, Settings, Text, Update};
 use crate::monitor::Monitor;
 use crate::round::{Progress, RoundSettings, Rounds, Test};
-use crate::schedule::Schedule;
 use crate::store::inventory::Inventory;
 use crate::store::{Restored, StateDirectory, StateWriter, forget, holds, requests};
 use crate::{os, socket};
 use feature_file::FeatureFile;
 use pulse::Pulse;
+use schedule::Schedule;
 
 /// How often the state directory is checked for holds and requests.
 const INBOX_INTERVAL: Duration = Duration::from_millis(250);

@@ -12,6 +12,7 @@ mod kind;
 mod memory;
 mod problem;
 mod restore;
+pub mod setup;
 mod speed;
 #[cfg(test)]
 mod tests;

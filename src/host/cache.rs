@@ -4,8 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::variable;
-use crate::os;
+use crate::os::{self, variable};
 
 /// No build takes this long, so a scratch file of this age belongs to none.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
@@ -65,5 +64,5 @@ impl Cache {
 
 fn try_folder(folder: &Path) -> io::Result<()> {
     os::make_code_folder(folder)?;
-    super::try_writing_in(folder)
+    os::try_writing_in(folder)
 }

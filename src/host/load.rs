@@ -3,20 +3,13 @@
 
 use std::time::Duration;
 
-use crate::os;
+use crate::os::{self, Ticks};
 
 const SAMPLE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Load {
     pub busy_cores: f64,
-    pub cores: usize,
-}
-
-/// Of all cores together, since the boot.
-pub struct Ticks {
-    pub busy: u64,
-    pub idle: u64,
     pub cores: usize,
 }
 

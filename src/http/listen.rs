@@ -6,7 +6,8 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use anyhow::{Context, Result, anyhow};
 use socket2::{Domain, Socket, Type};
 
-use super::flags::{ListenAddress, WebFlags};
+use super::flags::WebFlags;
+use crate::model::ListenAddress;
 use crate::os;
 
 const BACKLOG: i32 = 1024;

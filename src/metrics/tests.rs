@@ -76,7 +76,7 @@ proptest! {
         }
         // Twice, as a driver with two platforms alike in everything, and through the worker's line.
         let platform = report(platform, devices.iter().cloned());
-        let line = crate::protocol::to_line(&Enumeration::Ok(vec![platform.clone(), platform])).unwrap();
+        let line = crate::worker::protocol::to_line(&Enumeration::Ok(vec![platform.clone(), platform])).unwrap();
         let platforms = serde_json::from_slice::<Enumeration>(&line).unwrap().unwrap();
         let mut state = State::new(Settings { capabilities: true, ..Settings::default() });
         round(&mut state, &[("odd", &platforms)]);

@@ -9,11 +9,13 @@ mod driver;
 pub mod facts;
 mod figure;
 mod hold;
+mod listen_address;
 mod naming;
 mod probe;
 mod request;
 mod selector;
 mod snapshot;
+mod task;
 mod text;
 pub mod units;
 mod update;
@@ -29,6 +31,7 @@ pub use driver::{
 };
 pub use figure::{Figure, NumberType, Operation};
 pub use hold::{Hold, PauseScope};
+pub use listen_address::ListenAddress;
 pub use naming::model_name;
 pub use probe::{
     FailureReason, LastProbe, Measurement, ProbeFailure, ProbeHistory, ProbeOutcome, Prober,
@@ -37,6 +40,7 @@ pub use probe::{
 pub use request::{Action, Reported, Request};
 pub use selector::{Expectation, Selector};
 pub use snapshot::{Count, Settings, Snapshot};
+pub use task::{Care, CompilerCrash, Detail, HostLoad, ProbeTask};
 pub use text::Text;
 pub use units::Timestamp;
 pub use update::{Forget, Update};

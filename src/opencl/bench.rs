@@ -9,9 +9,9 @@ use super::layout::{Layout, group_within};
 use super::query::{self, Device};
 use super::session::{Argument, Buffer, Kernel, Session, Timing};
 use super::stop::{Step, during};
+use crate::model::{Detail, ProbeTask};
 use crate::model::{FailureReason, Position, ProbeOutcome};
 use crate::properties::{self, Property};
-use crate::protocol::{Detail, ProbeTask};
 
 /// Called before each launch. An error ends the work there, with the driver at rest.
 pub type Checkpoint<'a> = &'a dyn Fn() -> Step<()>;

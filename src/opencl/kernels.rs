@@ -7,9 +7,9 @@ use super::query::Device;
 use super::session::{Kernel, Program, Session};
 use super::stop::{Step, Stop, during};
 use super::{arithmetic, cooperation, memory};
+use crate::model::CompilerCrash;
 use crate::model::{FailureReason, NumberType, Text};
 use crate::properties;
-use crate::protocol::CompilerCrash;
 
 const LONGEST_BUILD_LOG: usize = 2000;
 

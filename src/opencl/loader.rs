@@ -1,4 +1,5 @@
 //! Gets the platforms of one driver, and finds out why a loader would pass it over: it never says.
+#![expect(unsafe_code, reason = "it calls the OpenCL loader")]
 
 use std::ffi::{CStr, OsStr, c_char, c_void};
 use std::mem::ManuallyDrop;

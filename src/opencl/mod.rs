@@ -27,8 +27,8 @@ pub use kernels::Attempts;
 pub use probe::{Hooks, probe};
 pub use stop::Stop;
 
+use crate::model::Detail;
 use crate::model::{DriverFailure, DriverFailureReason, Enumeration, PlatformReport};
-use crate::protocol::Detail;
 
 /// Lists one driver, or without one whatever the loader finds. Creates no context.
 pub fn enumerate(library: Option<&OsStr>, detail: Detail, sysfs: &Path) -> Enumeration {

@@ -11,8 +11,8 @@ use super::kernels::Attempts;
 use super::pace::{LONGEST_LAUNCH, Pace};
 use super::query::Device;
 use super::stop::Step;
+use crate::model::ProbeTask;
 use crate::model::{Description, Measurement};
-use crate::protocol::ProbeTask;
 
 /// A probe makes about 30 full launches; this leaves it most of its deadline to spare.
 const LAUNCHES_IN_A_DEADLINE: u32 = 100;

@@ -10,9 +10,9 @@ use opencl3::types::{cl_device_id, cl_device_type, cl_int, cl_platform_id};
 
 use super::{CallError, in_call, loader};
 use crate::host::sysfs;
+use crate::model::Detail;
 use crate::model::{DeviceReport, DriverFailure, Properties};
 use crate::properties::{self, Property};
-use crate::protocol::Detail;
 
 /// A longer one is a garbled length, and no text that could be cut short.
 const LONGEST_ANSWER: usize = 1 << 26;

@@ -1,5 +1,6 @@
 //! A context, a queue and what lives in them, with OpenCL 1.0 calls only. opencl3's own
 //! wrappers panic when a release fails, so these hold its raw handles.
+#![expect(unsafe_code, reason = "it calls a driver")]
 
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};

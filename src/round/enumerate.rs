@@ -3,13 +3,13 @@
 use std::time::Instant;
 
 use super::Progress;
+use super::supervisor::Ending;
 use super::task::{Held, NoResult, Round, no_answer};
 use crate::model::{
     Attempt, DriverFailure, DriverFailureReason, Enumeration, PauseScope, Source, Timestamp, Update,
 };
-use crate::protocol::Task;
 use crate::store::LockName;
-use crate::supervisor::Ending;
+use crate::worker::protocol::Task;
 
 impl Round {
     pub async fn enumerate(self) {

@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 
-use crate::host::{cache::Cache, variable};
-use crate::protocol::{Request, Task};
+use crate::host::cache::Cache;
+use crate::os::variable;
+use crate::worker::protocol::{Request, Task};
 
 pub fn for_worker(request: &Request, cache: Option<&Cache>) -> Vec<(&'static str, OsString)> {
     // Sorting would make ocl-icd query every device before it is asked to.

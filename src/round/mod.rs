@@ -1,8 +1,10 @@
 //! Enumerations and probes under way, each in a worker, and the updates that they give.
 
+mod deadline;
 mod enumerate;
 mod environment;
 mod probe;
+mod supervisor;
 mod task;
 
 use std::path::PathBuf;
@@ -12,9 +14,10 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 
 use crate::model::{BurnIn, Device, Driver, Findings, Handle, Prober, Text, Update};
-use crate::protocol::{Care, Detail, HostLoad};
+use crate::model::{Care, Detail, HostLoad};
 use crate::store::StateDirectory;
-use crate::supervisor::TIME_TO_LEAVE;
+pub use deadline::within;
+use supervisor::TIME_TO_LEAVE;
 use task::Round;
 
 #[derive(Clone)]

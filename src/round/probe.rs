@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
+use super::deadline::within;
+use super::supervisor::{Ending, ProcessState};
 use super::task::{Held, NoResult, Round, Wakefulness, no_answer};
 use super::{Progress, Test};
+use crate::model::{Care, CompilerCrash, HostLoad, ProbeTask};
 use crate::model::{
     Device, FailureReason, PauseScope, ProbeOutcome, Prober, SkipReason, Text, Timestamp, Update,
 };
-use crate::patience::within;
 use crate::properties;
-use crate::protocol::{Care, CompilerCrash, HostLoad, News, ProbeReply, ProbeTask, Task};
 use crate::store::LockName;
-use crate::supervisor::{Ending, ProcessState};
+use crate::worker::protocol::{News, ProbeReply, Task};
 
 const BETWEEN_LOOKS_FOR_A_PAUSE: Duration = Duration::from_millis(200);
 

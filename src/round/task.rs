@@ -7,14 +7,14 @@ use humantime::format_duration;
 use serde::de::DeserializeOwned;
 use tokio::sync::{mpsc, watch};
 
+use super::deadline::within;
+use super::supervisor::{Ending, ProcessState, Worker};
 use super::{Job, Progress, RoundSettings, environment};
 use crate::host::cache::Cache;
 use crate::model::{Driver, PauseScope, Source, Text, Update};
 use crate::os;
-use crate::patience::within;
-use crate::protocol::{Request, Task};
 use crate::store::{Lock, LockName, holds, stuck};
-use crate::supervisor::{Ending, ProcessState, Worker};
+use crate::worker::protocol::{Request, Task};
 
 /// Less than this between the clock that counts suspends and the one that does not is noise.
 const SHORTEST_SUSPEND: Duration = Duration::from_millis(500);

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{StateDirectory, is_absent};
-use crate::{host, os};
+use crate::os;
 
 const LONGEST_FILE: u64 = 64 << 20;
 
@@ -106,7 +106,7 @@ pub trait WholeFile: Sized {
 
 /// None when there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
-    match host::read_file(path, LONGEST_FILE) {
+    match os::read_file(path, LONGEST_FILE) {
         Err(error) if is_absent(&error) => Ok(None),
         bytes => bytes.map(Some).map_err(ReadError::Unreadable),
     }

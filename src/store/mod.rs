@@ -21,9 +21,9 @@ pub use lock::{Lock, LockName};
 pub use writer::{Restored, StateWriter};
 
 use crate::health::{EventLog, Memory};
-use crate::host::variable;
 use crate::model::Device;
 use crate::os;
+use crate::os::variable;
 use inventory::Inventory;
 
 /// All that a restart must know.

@@ -11,9 +11,9 @@ use super::nvml;
 use crate::host::load::Load;
 use crate::host::sysfs::PciDevice;
 use crate::model::facts::GpuVendor;
+use crate::model::{Care, HostLoad, ProbeTask};
 use crate::model::{DeviceType, FailureReason, ProbeOutcome, SkipReason, units};
 use crate::opencl::Stop;
-use crate::protocol::{Care, HostLoad, ProbeTask};
 
 /// An idle desktop keeps its GPU a few percent busy.
 const IDLE_PERCENT: u32 = 10;

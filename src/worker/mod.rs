@@ -3,13 +3,14 @@
 mod busy;
 mod nvml;
 mod probe;
+pub mod protocol;
 
 use std::io::{BufRead, BufReader, Write};
 
 use anyhow::{Context, ensure};
 
-use crate::protocol::{self, Request, Task};
 use crate::{opencl, os};
+use protocol::{Request, Task};
 
 pub fn run() -> ! {
     match serve() {

@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::busy::Signs;
+use super::protocol::{News, ProbeReply};
 use crate::host::sysfs;
+use crate::model::ProbeTask;
 use crate::model::{Findings, Link, ProbeOutcome};
 use crate::opencl::{self, Allowance, Attempts, Hooks, Stop};
 use crate::os;
-use crate::protocol::{News, ProbeReply, ProbeTask};
 
 const BETWEEN_SIGNS_OF_LIFE: Duration = Duration::from_millis(100);
 

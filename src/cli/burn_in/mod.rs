@@ -14,12 +14,12 @@ use super::flags::Flags;
 use super::survey::Survey;
 use super::{narration, terminal, values};
 use crate::host::load::Load;
+use crate::model::Care;
 use crate::model::{
     Action, BurnIn, MemoryShare, ProbeOutcome, Request, Selector, Text, Timestamp, Update, units,
 };
-use crate::patience::within;
 use crate::properties;
-use crate::protocol::Care;
+use crate::round::within;
 use crate::round::{Progress, Test};
 use crate::store::{LockName, requests};
 use trial::{Grade, Trial};

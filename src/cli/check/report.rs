@@ -8,9 +8,9 @@ use crate::api::{DeviceJson, ProblemJson};
 use crate::cli::narration::NO_DRIVER_MAY_BE_USED;
 use crate::cli::survey::Probed;
 use crate::cli::terminal;
+use crate::health::setup;
 use crate::health::{Kind, Problem, Status};
 use crate::model::{Device, PauseScope, ProbeOutcome, Settings, SkipReason, Snapshot, Text, units};
-use crate::setup;
 
 /// With the words before it, this stays within the 255 bytes that Slurm's accounting keeps of a reason.
 const LONGEST_SUMMARY: usize = 180;

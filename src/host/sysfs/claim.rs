@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{PciDevice, all};
-use crate::host::{self, read_text};
+use crate::host;
 use crate::model::facts::GpuVendor;
 use crate::model::{Description, DeviceType, PciAddress};
+use crate::os::{self, read_text};
 
 /// The card at an address whose domain is known. In a guest and under WSL2 the address may be the
 /// host's, and hold nothing here or something else.
@@ -93,7 +94,7 @@ pub fn settle_domains(sysfs: &Path, devices: Vec<&mut Description>) {
 fn by_kfd(sysfs: &Path, claim: PciAddress) -> Vec<PciAddress> {
     let node = |entry: std::fs::DirEntry| {
         let properties = read_text(entry.path().join("properties"))?;
-        let number = |name| host::field(&properties, name);
+        let number = |name| os::field(&properties, name);
         let place = number("location_id")?;
         let address = PciAddress::new(
             number("domain")?,

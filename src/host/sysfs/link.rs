@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::maker;
-use crate::host::{read_number, read_text};
 use crate::model::Link;
 use crate::model::facts::GpuVendor;
+use crate::os::{read_number, read_text};
 
 const BRIDGE_CLASS: &str = "0x0604";
 

@@ -12,10 +12,9 @@ pub use claim::{settle_domains, slots_of};
 pub use processors::processor_cache;
 pub use reader::BusReader;
 
-use super::{read_number, read_text};
-use crate::model::facts::GpuVendor;
+use crate::model::facts::{GpuOnBus, GpuVendor};
 use crate::model::{Link, PciAddress, PciIds, Slot, Text, Twin};
-use crate::os;
+use crate::os::{self, read_number, read_text};
 
 const DISPLAY_CLASS: &str = "0x03";
 /// Also that of AMD's Instinct cards.
@@ -44,6 +43,18 @@ pub fn all(sysfs: &Path) -> Vec<PciDevice> {
         .into_iter()
         .map(|address| PciDevice::at(sysfs, address))
         .collect()
+}
+
+pub fn gpus(sysfs: &Path) -> Vec<GpuOnBus> {
+    let gpu = |card: &PciDevice| {
+        let vendor = card.maker()?;
+        card.is_gpu()?.then(|| GpuOnBus {
+            address: card.address,
+            vendor,
+            kernel_driver: card.kernel_driver(),
+        })
+    };
+    all(sysfs).iter().filter_map(gpu).collect()
 }
 
 impl PciDevice {

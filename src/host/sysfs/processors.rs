@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::host::read_text;
+use crate::os::read_text;
 
 /// The last-level caches of all processors together. Some CPU runtimes report only one core's L2.
 pub fn processor_cache(sysfs: &Path) -> Option<u64> {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::host;
 use crate::model::units::MIB;
+use crate::os;
 
 const LARGEST: u64 = 4 * MIB;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -28,7 +28,7 @@ impl Files {
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut content = host::read_file(path, LARGEST)?;
+    let mut content = os::read_file(path, LARGEST)?;
     if content.starts_with(BYTE_ORDER_MARK) {
         content.drain(..BYTE_ORDER_MARK.len());
     }

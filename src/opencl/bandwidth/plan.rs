@@ -4,13 +4,13 @@ use std::path::Path;
 
 use crate::host::sysfs::processor_cache;
 use crate::model::units::{self, KIB, MIB};
+use crate::model::{Care, ProbeTask};
 use crate::model::{ProbeOutcome, SkipReason};
 use crate::opencl::layout::Layout;
 use crate::opencl::query::Device;
 use crate::opencl::stop::Step;
 use crate::os;
 use crate::properties;
-use crate::protocol::{Care, ProbeTask};
 
 /// Keeps a word's place within 32 bits.
 const LARGEST_BUFFER: u64 = 1024 * MIB;

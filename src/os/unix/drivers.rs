@@ -1,4 +1,5 @@
 //! The installed drivers, found where a loader looks for them.
+#![expect(unsafe_code, reason = "it loads a library")]
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
@@ -6,9 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::libraries::Folders;
-use crate::host::drivers::{distinct, from_library};
-use crate::host::{read_file, variable};
 use crate::model::{Driver, Source, Text};
+use crate::os::driver_list::{distinct, from_library};
+use crate::os::{read_file, variable};
 
 pub const LOADER: &str = "libOpenCL.so.1";
 const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
@@ -77,7 +78,7 @@ impl Search {
                 .map(named_by_file),
         );
         let folders = Folders::read();
-        Ok(distinct(found, |library| folders.locate(library)))
+        Ok(distinct(found, LOADER, |library| folders.locate(library)))
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::drivers::{LOADER, Search};
 use super::files::group_barring;
 use super::libraries::Folders;
-use crate::host::{read_text, sysfs, variable, why_unwritable};
-use crate::model::facts::{BarredNode, Facts, GpuOnBus, GpuVendor, UnregisteredLibrary};
+use crate::model::facts::{BarredNode, Facts, GpuVendor, UnregisteredLibrary};
 use crate::model::{Driver, Source, Text};
+use crate::os::{read_text, variable, why_unwritable};
 
 const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";
 /// The usual name of each driver's `.icd` file, and the places of its library.
@@ -45,7 +45,6 @@ pub fn setup_facts<'a>(sysfs: &Path, drivers: impl Iterator<Item = &'a Driver>) 
         has_loader: folders.locate(LOADER.as_ref()).is_some(),
         vendors_folder: Search::from_environment().folder(),
         unregistered: unregistered(&folders, &registered),
-        gpus: sysfs::all(sysfs).iter().filter_map(gpu).collect(),
         barred_nodes: barred_nodes(),
         nvidia_module_version: nvidia_module_version(sysfs),
         nvidia_library_version: (registered.iter().chain(nvidia.iter().flatten()))
@@ -71,15 +70,6 @@ fn unregistered(folders: &Folders, registered: &[PathBuf]) -> Vec<UnregisteredLi
         })
     };
     KNOWN_LIBRARIES.into_iter().filter_map(find).collect()
-}
-
-fn gpu(card: &sysfs::PciDevice) -> Option<GpuOnBus> {
-    let vendor = card.maker()?;
-    card.is_gpu()?.then(|| GpuOnBus {
-        address: card.address,
-        vendor,
-        kernel_driver: card.kernel_driver(),
-    })
 }
 
 fn barred_nodes() -> Vec<BarredNode> {

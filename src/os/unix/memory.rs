@@ -5,7 +5,7 @@ use std::path::Path;
 use procfs::process::Process;
 use procfs::{Current, Meminfo, ProcessCGroup};
 
-use crate::host::{field, read_number, read_text};
+use crate::os::{field, read_number, read_text};
 
 /// One cgroup version's place and file names.
 struct Controller {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::user_id;
-use crate::host::variable;
+use crate::os::variable;
 
 pub const SYSFS: &str = "/sys";
 

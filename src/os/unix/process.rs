@@ -1,4 +1,5 @@
 //! Starting a worker, being one, and telling whether a process lives.
+#![expect(unsafe_code, reason = "it calls `_exit`")]
 
 use std::fs::File;
 use std::io;

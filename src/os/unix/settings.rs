@@ -9,7 +9,7 @@ const BLANKS: [char; 2] = [' ', '\t'];
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 pub fn service_variables() -> BTreeMap<String, String> {
-    let bytes = crate::host::read_file(DEFAULTS_FILE.as_ref(), 1 << 20).unwrap_or_default();
+    let bytes = crate::os::read_file(DEFAULTS_FILE.as_ref(), 1 << 20).unwrap_or_default();
     parse(&String::from_utf8_lossy(&bytes))
 }
 

@@ -1,4 +1,5 @@
 //! The signals that stop this process, and those that must not.
+#![expect(unsafe_code, reason = "it sets a signal handler")]
 
 use std::io;
 use std::sync::Arc;

@@ -5,8 +5,8 @@ use prometheus::core::Collector;
 use prometheus::process_collector::ProcessCollector;
 use prometheus::proto::MetricFamily;
 
-use crate::host::load::Ticks;
 use crate::model::Text;
+use crate::os::Ticks;
 
 pub fn host_name() -> Text {
     Text::from_c_bytes(rustix::system::uname().nodename().to_bytes())

@@ -18,9 +18,9 @@ use winreg::HKLM;
 use winreg::types::FromRegValue;
 
 use super::check;
-use crate::host::drivers::{distinct, from_library};
-use crate::host::variable;
 use crate::model::{Driver, Text};
+use crate::os::driver_list::{distinct, from_library};
+use crate::os::variable;
 
 pub const LOADER: &str = "OpenCL.dll";
 /// The loader always adds the registry's drivers to those that it is told of.
@@ -46,7 +46,11 @@ pub fn installed_drivers() -> io::Result<Vec<Driver>> {
         let name = library.file_stem().unwrap_or(library.as_os_str());
         from_library(Text::new(name.to_string_lossy().to_lowercase()), library)
     };
-    Ok(distinct(libraries.into_iter().map(named).collect(), locate))
+    Ok(distinct(
+        libraries.into_iter().map(named).collect(),
+        LOADER,
+        locate,
+    ))
 }
 
 /// The file that a name or a path leads to.

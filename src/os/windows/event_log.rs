@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tracing::Level;
 use widestring::U16CString;
@@ -10,14 +11,19 @@ use windows_sys::Win32::System::EventLog::{
     RegisterEventSourceW, ReportEventW,
 };
 
-use super::service::is_the_service;
 use super::{NAME, check};
 
 /// In the message file that `service_setup` registers, this event is only its text.
 const EVENT_ID: u32 = 1;
 
+static IS_THE_LOG: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn take_over() {
+    IS_THE_LOG.store(true, Ordering::Relaxed);
+}
+
 pub fn log_writer(level: Level) -> Box<dyn Write> {
-    if is_the_service() {
+    if IS_THE_LOG.load(Ordering::Relaxed) {
         Box::new(EventWriter(level))
     } else {
         Box::new(io::stderr())
@@ -26,7 +32,7 @@ pub fn log_writer(level: Level) -> Box<dyn Write> {
 
 /// For an error that has gone to standard error, which a service does not have.
 pub fn copy_to_log(error: &dyn std::fmt::Display) {
-    if is_the_service() {
+    if IS_THE_LOG.load(Ordering::Relaxed) {
         let _ = report(Level::ERROR, &error.to_string());
     }
 }

@@ -14,7 +14,7 @@ use windows_sys::Win32::Foundation::ERROR_PIPE_BUSY;
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
 
 use super::new_pipe_name;
-use crate::host::read_text;
+use crate::os::read_text;
 
 pub type LocalStream = NamedPipeServer;
 

@@ -1,4 +1,5 @@
 //! Windows.
+#![expect(unsafe_code, reason = "most of it calls the Win32 API")]
 
 mod clock;
 mod drivers;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use known_folders::{KnownFolder, get_known_folder_path};
 
 use super::NAME;
-use crate::host::variable;
+use crate::os::variable;
 
 /// There is no sysfs, and any user could make a folder `\sys`.
 pub const SYSFS: &str = r"\\.\NUL";

@@ -37,7 +37,9 @@ pub fn enter(main: Main) -> ExitCode {
     let ended = match arguments.get(1).and_then(|word| word.to_str()) {
         Some(RUN_COMMAND) => {
             MAIN.get_or_init(|| main);
-            take_service_variables();
+            super::event_log::take_over();
+            // SAFETY: the dispatcher starts the first other thread.
+            unsafe { take_service_variables() };
             service_dispatcher::start(NAME, service_entry).map_err(Into::into)
         }
         Some(SETUP_COMMAND) => service_setup::run(arguments.get(2)),
@@ -50,10 +52,6 @@ pub fn enter(main: Main) -> ExitCode {
     eprintln!("{text}");
     let _ = super::event_log::report(tracing::Level::ERROR, &text);
     ExitCode::FAILURE
-}
-
-pub(super) fn is_the_service() -> bool {
-    MAIN.get().is_some()
 }
 
 define_windows_service!(service_entry, serve);

@@ -28,7 +28,7 @@ use winreg::types::ToRegValue;
 
 use super::settings::SETTINGS;
 use super::{NAME, check, system_state_directory};
-use crate::http::flags::ListenAddress;
+use crate::model::ListenAddress;
 
 /// `NT SERVICE\opencl-exporter`, as `sc showsid opencl-exporter` prints it.
 const ACCOUNT: &str = "S-1-5-80-697615408-794119716-3680076338-1016478372-2371271602";

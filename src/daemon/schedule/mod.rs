@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::health::{Status, Verdict};
+use crate::model::HostLoad;
 use crate::model::{Device, Driver, Handle, PauseScope, ProbeOutcome, Settings, SkipReason, Text};
-use crate::protocol::HostLoad;
 use crate::round::Job;
 use crate::state::State;
 

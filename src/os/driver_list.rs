@@ -5,7 +5,6 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use crate::model::{Driver, Source, Text};
-use crate::os;
 
 pub fn from_library(name: Text, library: PathBuf) -> Driver {
     let source = Source::Library {
@@ -17,9 +16,13 @@ pub fn from_library(name: Text, library: PathBuf) -> Driver {
 
 /// Keeps the first name of each library, and gives no two drivers one name. Never empty: with
 /// nothing registered, the loader itself is the one driver to ask.
-pub fn distinct(found: Vec<Driver>, locate: impl Fn(&OsStr) -> Option<PathBuf>) -> Vec<Driver> {
+pub fn distinct(
+    found: Vec<Driver>,
+    loader: &str,
+    locate: impl Fn(&OsStr) -> Option<PathBuf>,
+) -> Vec<Driver> {
     if found.is_empty() {
-        let (name, source) = (os::LOADER.into(), Source::Loader);
+        let (name, source) = (loader.into(), Source::Loader);
         return vec![Driver { name, source }];
     }
     let (mut files, mut names) = (BTreeSet::new(), BTreeSet::new());

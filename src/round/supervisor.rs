@@ -8,11 +8,11 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::task::JoinHandle;
 
+use super::deadline::within;
 use crate::model::Text;
+use crate::os::panics;
 use crate::os::{self, ProcessGroup};
-use crate::panics;
-use crate::patience::within;
-use crate::protocol::{self, LONGEST_REPLY, Request, WORKER_COMMAND};
+use crate::worker::protocol::{self, LONGEST_REPLY, Request, WORKER_COMMAND};
 
 /// SIGKILL in the middle of a driver's work has frozen cards, so SIGTERM gets this long first.
 pub const TIME_TO_LEAVE: Duration = Duration::from_secs(3);

@@ -1,34 +1,12 @@
-//! What a worker is asked. Each message is one line of JSON. The reply to `Enumerate` is an
-//! `Enumeration`; the replies to `Probe` are `News`, up to `Ended`.
+//! What a worker is to ask of a driver, or to do on a device.
 
 use std::ffi::OsString;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::units::MIB;
-use crate::model::{
-    BurnIn, Description, DeviceType, Findings, Link, PciAddress, Position, ProbeOutcome, Text,
-};
-
-/// The hidden command that makes this program a worker.
-pub const WORKER_COMMAND: &str = "worker";
-pub const LONGEST_REPLY: u64 = 32 << 20;
-
-#[derive(Serialize, Deserialize)]
-pub struct Request {
-    /// Lets a worker notice that its parent died before it could ask to die with it.
-    pub parent: u32,
-    /// None when the loader is asked as it is.
-    pub library: Option<OsString>,
-    pub task: Task,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Task {
-    Enumerate { detail: Detail, sysfs: OsString },
-    Probe(Box<ProbeTask>),
-}
+use super::units::MIB;
+use super::{BurnIn, Description, DeviceType, PciAddress, Position, Text};
 
 /// Every query is a chance for a driver to crash, so those that nobody reads are not made.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -74,34 +52,6 @@ impl ProbeTask {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub enum News {
-    /// An attempt to build optional tests begins; None when it is over.
-    Building(Option<usize>),
-    /// The device's UUID is not the one that it had when it was listed.
-    OtherUuid,
-    /// From a burn-in, whose deadline begins anew with each message.
-    Alive,
-    Found(Findings),
-    Ended(ProbeReply),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ProbeReply {
-    pub outcome: ProbeOutcome,
-    /// As it was during the probe's transfers, or while a job worked the card.
-    pub loaded_link: Option<Link>,
-}
-
-impl From<ProbeOutcome> for ProbeReply {
-    fn from(outcome: ProbeOutcome) -> Self {
-        Self {
-            outcome,
-            loaded_link: None,
-        }
-    }
-}
-
 /// Which cards a probe stays away from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Care {
@@ -126,12 +76,6 @@ impl Care {
 pub enum HostLoad {
     Respect,
     Ignore,
-}
-
-pub fn to_line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    Ok(line)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! A panic in any thread ends the process: half an exporter would go on calling its cards fine.
 
-use crate::os;
+use super::{copy_to_log, exit_at_once};
 
 /// Rust's own status for a panic. A worker that ends with it is no driver's crash.
 pub const STATUS: i32 = 101;
@@ -9,8 +9,8 @@ pub fn end_the_process() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
-        os::copy_to_log(panic);
-        os::exit_at_once(STATUS)
+        copy_to_log(panic);
+        exit_at_once(STATUS)
     }));
 }
 

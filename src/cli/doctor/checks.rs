@@ -1,11 +1,15 @@
 //! Checks on how the host and this user's environment are set up.
 
-use super::{SetupProblem, critical_if};
 use crate::health::Status;
+use crate::health::setup::SetupProblem;
 use crate::model::facts::{Facts, GpuVendor};
 use crate::model::{Description, Device, DeviceType, Snapshot, is_pass_through};
 use crate::os::{LOADER, words};
 use crate::properties;
+
+fn critical_if(harms: bool) -> Status {
+    if harms { Status::Critical } else { Status::Ok }
+}
 
 pub fn rights(facts: &Facts) -> Option<SetupProblem> {
     let group = &facts.barred_nodes.first()?.group;

@@ -1,4 +1,4 @@
-use super::problems;
+use super::setup::problems;
 use crate::fixtures::{machine, round};
 use crate::health::Status;
 use crate::model::facts::{BarredNode, Facts, GpuOnBus, GpuVendor, UnregisteredLibrary};

@@ -1,8 +1,35 @@
 //! Settings that do not do what their author must have meant.
 
-use super::SetupProblem;
-use crate::health::Status;
-use crate::model::{Selector, Settings, Snapshot};
+use super::Status;
+use crate::model::{Selector, Settings, Snapshot, Text};
+
+/// With the status `Ok`, it may be meant, or does no harm so far.
+#[derive(Debug, PartialEq)]
+pub struct SetupProblem {
+    pub status: Status,
+    pub text: Text,
+    pub remedy: Text,
+}
+
+impl SetupProblem {
+    pub fn new(status: Status, text: impl Into<Text>, remedy: impl Into<Text>) -> Self {
+        Self {
+            status,
+            text: text.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    pub fn critical(text: impl Into<Text>, remedy: impl Into<Text>) -> Self {
+        Self::new(Status::Critical, text, remedy)
+    }
+}
+
+pub fn of_settings(snapshot: &Snapshot) -> Vec<SetupProblem> {
+    mistyped(&snapshot.settings)
+        .chain(unmatched(snapshot))
+        .collect()
+}
 
 pub fn mistyped(settings: &Settings) -> impl Iterator<Item = SetupProblem> {
     settings.mistyped.iter().map(|expectation| {

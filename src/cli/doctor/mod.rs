@@ -1,17 +1,22 @@
 //! `doctor`: every problem, what is wrong with the set-up, and the remedies.
 
+mod checks;
+mod setup;
+#[cfg(test)]
+mod tests;
+
 use std::process::ExitCode;
 
-use super::flags::Flags;
-use super::known::Known;
-use super::survey::Survey;
-use super::terminal::{self, paint, style_of};
+use crate::cli::flags::Flags;
+use crate::cli::known::Known;
+use crate::cli::survey::Survey;
+use crate::cli::terminal::{self, paint, style_of};
 use crate::health::Status;
+use crate::health::setup::SetupProblem;
 use crate::host::{self, cache::Cache};
 use crate::model::facts::Facts;
 use crate::model::{Text, Timestamp, units};
 use crate::os;
-use crate::setup::{self, SetupProblem};
 use crate::store::Access;
 
 pub async fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
@@ -29,9 +34,10 @@ pub async fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
     let verdict = survey.verdict().await;
     let directory = flags.directory(Access::Write);
     let facts = Facts {
+        gpus: host::sysfs::gpus(&sysfs),
         hiding_variables: host::hiding_variables(),
         worker_cache_error: Cache::find(directory.path()).err().map(Text::from),
-        state_directory_error: host::why_unwritable(directory.path()),
+        state_directory_error: os::why_unwritable(directory.path()),
         stored_state_error: state_error,
         ..os::setup_facts(&sysfs, survey.monitor.state.installed())
     };

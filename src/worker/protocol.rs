@@ -1,0 +1,61 @@
+//! What a worker is asked. Each message is one line of JSON. The reply to `Enumerate` is an
+//! `Enumeration`; the replies to `Probe` are `News`, up to `Ended`.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Detail, Findings, Link, ProbeOutcome, ProbeTask};
+
+/// The hidden command that makes this program a worker.
+pub const WORKER_COMMAND: &str = "worker";
+pub const LONGEST_REPLY: u64 = 32 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    /// Lets a worker notice that its parent died before it could ask to die with it.
+    pub parent: u32,
+    /// None when the loader is asked as it is.
+    pub library: Option<OsString>,
+    pub task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Enumerate { detail: Detail, sysfs: OsString },
+    Probe(Box<ProbeTask>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum News {
+    /// An attempt to build optional tests begins; None when it is over.
+    Building(Option<usize>),
+    /// The device's UUID is not the one that it had when it was listed.
+    OtherUuid,
+    /// From a burn-in, whose deadline begins anew with each message.
+    Alive,
+    Found(Findings),
+    Ended(ProbeReply),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ProbeReply {
+    pub outcome: ProbeOutcome,
+    /// As it was during the probe's transfers, or while a job worked the card.
+    pub loaded_link: Option<Link>,
+}
+
+impl From<ProbeOutcome> for ProbeReply {
+    fn from(outcome: ProbeOutcome) -> Self {
+        Self {
+            outcome,
+            loaded_link: None,
+        }
+    }
+}
+
+pub fn to_line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    Ok(line)
+}
