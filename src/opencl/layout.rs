@@ -1,5 +1,10 @@
 //! How the kernels are laid out on a device.
 
+use crate::model::NumberType;
+
+/// A prime, so that each lane of the hardware meets every set.
+pub const SETS: usize = 31;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     /// The words in one load or store.
@@ -32,6 +37,11 @@ impl Layout {
             group: group_within(self.group, limits),
             ..self
         }
+    }
+
+    /// The lanes of an arithmetic vector.
+    pub fn width(self, of: NumberType) -> usize {
+        (self.arithmetic_bytes / of.bytes()).max(2)
     }
 
     pub fn words_per_group(self) -> usize {

@@ -6,6 +6,7 @@ mod bench;
 mod burn_in;
 mod cooperation;
 mod kernels;
+mod known_answers;
 mod layout;
 mod loader;
 mod memory;

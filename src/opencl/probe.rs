@@ -3,11 +3,10 @@
 use std::ffi::OsStr;
 use std::time::{Duration, Instant};
 
-use super::arithmetic::Arithmetic;
 use super::bandwidth::{self, Sizes};
 use super::bench::{Bench, Checkpoint};
-use super::cooperation::Cooperation;
 use super::kernels::Attempts;
+use super::known_answers;
 use super::pace::{LONGEST_LAUNCH, Pace};
 use super::query::Device;
 use super::stop::Step;
@@ -56,22 +55,15 @@ pub fn probe(
     };
     // Within the memory that one data buffer has just had.
     let most_words = sizes.groups * bench.layout.words_per_group();
-    for kernel in &bench.kernels.arithmetic {
-        let (test, mut samples) = Arithmetic::fitted(bench, kernel, most_words, pace)?;
-        while samples.count() < ARITHMETIC_SAMPLES {
-            test.sample(&mut samples)?;
+    for test in known_answers::tests(bench, most_words, pace) {
+        let mut test = test?;
+        let Some(of) = test.measures else { continue };
+        while test.samples.count() < ARITHMETIC_SAMPLES {
+            (test.launch)(&mut test.samples)?;
         }
-        let rate = samples.per_second(pace.launch_latency);
-        measured.operations_per_second.insert(test.of, rate);
+        let rate = test.samples.per_second(pace.launch_latency);
+        measured.operations_per_second.insert(of, rate);
     }
-    Cooperation::fitted(
-        bench,
-        most_words,
-        Pace {
-            patience: 2,
-            ..pace
-        },
-    )?;
 
     let measured = Measurement {
         left_out: bench.kernels.left_out.clone(),

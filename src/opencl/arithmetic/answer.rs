@@ -13,9 +13,8 @@ use std::num::Wrapping;
 use fastrand::Rng;
 
 use crate::model::NumberType;
+use crate::opencl::layout::SETS;
 
-/// A prime, so that each lane of the hardware meets every set.
-pub const SETS: usize = 31;
 /// In one lane. A multiply-add counts as two.
 pub const OPERATIONS_IN_A_ROUND: usize = 2 * (3 + 2 * SUMS) + 1;
 pub const VECTORS_IN_A_SET: usize = 4 + 2 * SUMS;

@@ -3,13 +3,13 @@
 mod answer;
 
 use super::bench::Bench;
-use super::layout::Layout;
+use super::layout::SETS;
 use super::pace::Pace;
 use super::session::{Argument, Buffer, Kernel, Timing};
 use super::stop::{Step, compare};
 use super::timing::Samples;
 use crate::model::NumberType;
-use answer::{Inputs, OPERATIONS_IN_A_ROUND, SETS, VECTORS_IN_A_SET};
+use answer::{Inputs, OPERATIONS_IN_A_ROUND, VECTORS_IN_A_SET};
 
 /// llvmpipe silently ends a loop after 65,535 iterations.
 const MOST_ROUNDS: usize = 30_000;
@@ -18,29 +18,6 @@ const ENOUGH_ROUNDS: usize = 1024;
 /// Twice what the largest GPUs run at once.
 const MOST_ITEMS: usize = 1 << 19;
 const GROUP: usize = 64;
-
-pub fn kernel_name(of: NumberType) -> String {
-    format!("arithmetic_{of}")
-}
-
-pub fn source(of: NumberType, layout: Layout) -> String {
-    let (scalar, bits) = match of {
-        NumberType::Int32 => ("uint", "uint"),
-        NumberType::Fp32 => ("float", "uint"),
-        NumberType::Fp64 => ("double", "ulong"),
-    };
-    let (name, width) = (kernel_name(of), width(of, layout));
-    format!(
-        "#define NAME {name}\n#define VECTOR {scalar}{width}\n#define WIDTH {width}\n\
-         #define BITS {bits}\n#define BITS_VECTOR {bits}{width}\n#define AS_BITS as_{bits}{width}\n\
-         #define SETS {SETS}\n{}",
-        include_str!("kernel.cl")
-    )
-}
-
-fn width(of: NumberType, layout: Layout) -> usize {
-    (layout.arithmetic_bytes / of.bytes()).max(2)
-}
 
 /// The test of one type, at the size that suits its device.
 pub struct Arithmetic<'a> {
@@ -65,7 +42,7 @@ impl<'a> Arithmetic<'a> {
     ) -> Step<(Self, Samples)> {
         let group = bench.group_for(kernel, bench.layout.group.min(GROUP));
         let most_groups = (MOST_ITEMS.min(most_words) / group).max(1);
-        let input_bytes = SETS * VECTORS_IN_A_SET * width(*of, bench.layout) * of.bytes();
+        let input_bytes = SETS * VECTORS_IN_A_SET * bench.layout.width(*of) * of.bytes();
         let mut test = Self {
             of: *of,
             bench,
@@ -100,12 +77,12 @@ impl<'a> Arithmetic<'a> {
 
     fn operations(&self) -> usize {
         let (groups, rounds) = self.shape();
-        groups * self.group * width(self.of, self.bench.layout) * rounds * OPERATIONS_IN_A_ROUND
+        groups * self.group * self.bench.layout.width(self.of) * rounds * OPERATIONS_IN_A_ROUND
     }
 
     fn launch(&self) -> Step<Timing> {
         let (bench, (groups, rounds)) = (self.bench, self.shape());
-        let width = width(self.of, bench.layout);
+        let width = bench.layout.width(self.of);
         let inputs = Inputs::random(self.of, width, &mut fastrand::Rng::new());
         bench.upload(&self.inputs, 0, &inputs.words())?;
         let arguments = [

@@ -5,9 +5,8 @@ mod share;
 
 use std::time::{Duration, Instant};
 
-use super::arithmetic::Arithmetic;
 use super::bench::Bench;
-use super::cooperation::Cooperation;
+use super::known_answers::{self, Test};
 use super::pace::{LONGEST_LAUNCH, Pace, repeat};
 use super::stop::Step;
 use super::timing::Samples;
@@ -35,8 +34,9 @@ pub fn burn_in(
         launch_latency: probed.launch_latency,
         patience: 3,
     };
-    let computing = Computing::new(bench, probed.buffer_bytes as usize / 8, pace)?;
-    let first_rate = computing.sustain(turn())?;
+    let tests = known_answers::tests(bench, probed.buffer_bytes as usize / 8, pace);
+    let tests: Vec<_> = tests.collect::<Step<_>>()?;
+    let first_rate = sustain(&tests, turn(), pace)?;
 
     let (wanted, mut notes) = allowance.on(bench.device);
     notes.extend(probed.left_out.clone());
@@ -57,7 +57,7 @@ pub fn burn_in(
         })?;
         findings.notes = notes.iter().cloned().chain(blocks.slow_part()).collect();
         found(&findings);
-        findings.rate_end_to_start = Some(computing.sustain(turn())? / first_rate);
+        findings.rate_end_to_start = Some(sustain(&tests, turn(), pace)? / first_rate);
         found(&findings);
         if began.elapsed() >= length {
             return Ok(());
@@ -65,35 +65,14 @@ pub fn burn_in(
     }
 }
 
-struct Computing<'a> {
-    arithmetic: Vec<Arithmetic<'a>>,
-    cooperation: Cooperation<'a>,
-    launch_latency: Duration,
-}
-
-impl<'a> Computing<'a> {
-    fn new(bench: &'a Bench<'a>, most_words: usize, pace: Pace) -> Step<Self> {
-        let kernels = bench.kernels.arithmetic.iter();
-        let fitted = |kernel| Ok(Arithmetic::fitted(bench, kernel, most_words, pace)?.0);
-        Ok(Self {
-            arithmetic: kernels.map(fitted).collect::<Step<_>>()?,
-            cooperation: Cooperation::fitted(bench, most_words, pace)?,
-            launch_latency: pace.launch_latency,
+/// Runs each test in turn, and gives the rate of fp32.
+fn sustain(tests: &[Test], time: Duration, pace: Pace) -> Step<f64> {
+    let mut fp32 = Samples::default();
+    repeat(FEWEST_SAMPLES, time, || {
+        tests.iter().try_for_each(|test| match test.measures {
+            Some(NumberType::Fp32) => (test.launch)(&mut fp32),
+            _ => (test.launch)(&mut Samples::default()),
         })
-    }
-
-    /// Runs each test in turn, and gives the rate of fp32.
-    fn sustain(&self, time: Duration) -> Step<f64> {
-        let mut fp32 = Samples::default();
-        repeat(FEWEST_SAMPLES, time, || {
-            for test in &self.arithmetic {
-                match test.of {
-                    NumberType::Fp32 => test.sample(&mut fp32)?,
-                    _ => test.sample(&mut Samples::default())?,
-                }
-            }
-            self.cooperation.run().map(drop)
-        })?;
-        Ok(fp32.per_second(self.launch_latency))
-    }
+    })?;
+    Ok(fp32.per_second(pace.launch_latency))
 }

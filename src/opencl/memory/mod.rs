@@ -11,7 +11,6 @@ use super::session::{Argument, Buffer, Timing};
 use super::stop::{Step, Stop};
 use crate::model::{Damage, SeenBy};
 
-pub const SOURCE: &str = include_str!("kernels.cl");
 const WORDS_READ_AT_ONCE: usize = 1 << 20;
 
 /// Some work groups' worth of a buffer.

@@ -2,11 +2,10 @@
 
 use std::ffi::{CStr, CString};
 
-use super::layout::Layout;
+use super::layout::{Layout, SETS};
 use super::query::Device;
 use super::session::{Kernel, Program, Session};
 use super::stop::{Step, Stop, during};
-use super::{arithmetic, cooperation, memory};
 use crate::model::CompilerCrash;
 use crate::model::{FailureReason, NumberType, Text};
 use crate::properties;
@@ -100,16 +99,16 @@ impl Kernels {
         for test in with {
             source += &format!("#pragma OPENCL EXTENSION {} : enable\n", test.extension());
         }
-        source += memory::SOURCE;
-        source.extend(types.iter().map(|&of| arithmetic::source(of, layout)));
-        source += cooperation::LOCAL_MEMORY_SOURCE;
-        source.extend(has_atomics.then_some(cooperation::ATOMICS_SOURCE));
+        source += include_str!("memory.cl");
+        source.extend(types.iter().map(|&of| arithmetic_source(of, layout)));
+        source += include_str!("local_memory.cl");
+        source.extend(has_atomics.then_some(include_str!("atomics.cl")));
 
         let program = compile(session, &source)?;
         let kernel =
             |name: &CStr| (session.kernel(&program, name)).map_err(during(FailureReason::Build));
         let of_type = |of| {
-            let name = CString::new(arithmetic::kernel_name(of)).unwrap_or_default();
+            let name = CString::new(arithmetic_name(of)).unwrap_or_default();
             Ok((of, kernel(&name)?))
         };
         Ok(Self {
@@ -124,6 +123,25 @@ impl Kernels {
             _program: program,
         })
     }
+}
+
+fn arithmetic_name(of: NumberType) -> String {
+    format!("arithmetic_{of}")
+}
+
+fn arithmetic_source(of: NumberType, layout: Layout) -> String {
+    let (scalar, bits) = match of {
+        NumberType::Int32 => ("uint", "uint"),
+        NumberType::Fp32 => ("float", "uint"),
+        NumberType::Fp64 => ("double", "ulong"),
+    };
+    let (name, width) = (arithmetic_name(of), layout.width(of));
+    format!(
+        "#define NAME {name}\n#define VECTOR {scalar}{width}\n#define WIDTH {width}\n\
+         #define BITS {bits}\n#define BITS_VECTOR {bits}{width}\n#define AS_BITS as_{bits}{width}\n\
+         #define SETS {SETS}\n{}",
+        include_str!("arithmetic.cl")
+    )
 }
 
 fn compile(session: &Session, source: &str) -> Step<Program> {

@@ -6,9 +6,6 @@ use super::session::{Argument, Buffer, Kernel, Timing};
 use super::stop::{Step, compare};
 use crate::properties;
 
-pub const LOCAL_MEMORY_SOURCE: &str = include_str!("local_memory.cl");
-pub const ATOMICS_SOURCE: &str = include_str!("atomics.cl");
-
 /// Several times the items that a GPU runs in lockstep, or a lost barrier would not show.
 const GROUP: usize = 256;
 /// Enough to reach every compute unit.
