@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::health::{self, Memory, Now, Verdict};
+use crate::health::{self, History, Now, Verdict};
 use crate::model::{
     Attempt, DeviceReport, Driver, Enumeration, Measurement, Operation, PlatformReport,
     ProbeOutcome, Properties, Source, Timestamp, Update,
@@ -111,7 +111,7 @@ pub fn first_verdict(state: &State) -> Verdict {
         uptime: Duration::ZERO,
         watching_since: Duration::ZERO,
     };
-    health::judge(state.snapshot(), &mut Memory::default(), &now).0
+    health::judge(state.snapshot(), &mut History::default(), &now).0
 }
 
 /// A probe in which every operation ran at this speed.

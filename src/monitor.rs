@@ -1,11 +1,11 @@
-//! The state, the verdict's memory and the events, which the daemon and the commands keep alike.
+//! The state, the verdict's history and the events, which the daemon and the commands keep alike.
 
 use std::path::Path;
 use std::time::Duration;
 
-use crate::health::{self, Event, EventLog, Memory, Now, Verdict};
+use crate::health::{self, Event, EventLog, History, Now, Verdict};
 use crate::host::sysfs::BusReader;
-use crate::model::{Action, Card, Handle, Reported, Request, Settings, Text, Timestamp, Update};
+use crate::model::{Action, Handle, Labels, Reported, Request, Settings, Text, Timestamp, Update};
 use crate::os;
 use crate::state::State;
 use crate::store::requests::{self, Pending};
@@ -13,7 +13,7 @@ use crate::store::{self, Restored, StateDirectory, stuck};
 
 pub struct Monitor {
     pub state: State,
-    memory: Memory,
+    history: History,
     events: EventLog,
     bus: BusReader,
     /// Events that `take_news` has yet to give.
@@ -26,7 +26,7 @@ impl Monitor {
     pub fn new(settings: Settings) -> Self {
         Self {
             state: State::new(settings),
-            memory: Memory::default(),
+            history: History::default(),
             events: EventLog::default(),
             bus: BusReader::default(),
             news: Vec::new(),
@@ -36,21 +36,21 @@ impl Monitor {
 
     /// Merges what was stored with what has been learnt without it. True when there were devices or records.
     pub fn restore(&mut self, restored: Restored) -> bool {
-        let devices = match (restored.inventory, &restored.memory) {
+        let devices = match (restored.inventory, &restored.history) {
             (Some(inventory), _) => inventory.into_devices(),
             // A damaged inventory must not acquit a card.
-            (None, Some(memory)) if self.state.devices().is_empty() => {
-                memory.wrong_cards().map(Card::to_device).collect()
+            (None, Some(history)) if self.state.devices().is_empty() => {
+                history.wrong_cards().map(Labels::to_device).collect()
             }
             (None, _) => Vec::new(),
         };
-        let is_rearranged = !devices.is_empty() || restored.memory.is_some();
+        let is_rearranged = !devices.is_empty() || restored.history.is_some();
         if !devices.is_empty() {
             self.state.apply(Update::Restored(devices));
         }
-        if let Some(stored) = restored.memory {
+        if let Some(stored) = restored.history {
             let now = self.now(Timestamp::now());
-            self.memory.restore(stored, self.state.devices(), &now);
+            self.history.restore(stored, self.state.devices(), &now);
         }
         if let Some(stored) = restored.events {
             self.events = stored
@@ -66,7 +66,7 @@ impl Monitor {
     pub fn to_store(&self) -> store::State<'_> {
         store::State {
             devices: self.state.devices(),
-            memory: &self.memory,
+            history: &self.history,
             events: &self.events,
         }
     }
@@ -96,9 +96,9 @@ impl Monitor {
 
     fn judge_as_of(&mut self, time: Timestamp) -> Verdict {
         let now = self.now(time);
-        let (verdict, events) = health::judge(self.state.snapshot(), &mut self.memory, &now);
+        let (verdict, events) = health::judge(self.state.snapshot(), &mut self.history, &now);
         self.state.apply(Update::UuidsUnsteady(
-            self.memory.unsteady_uuids().collect(),
+            self.history.unsteady_uuids().collect(),
         ));
         events.into_iter().for_each(|event| self.record(event));
         verdict
@@ -116,11 +116,11 @@ impl Monitor {
     /// Carries out the new ones, in order. None if there was none; else the devices that should
     /// now be probed.
     pub fn carry_out(&mut self, pending: &[Pending]) -> Option<Vec<Handle>> {
-        (self.memory.carried_out)
+        (self.history.carried_out)
             .retain(|name| pending.iter().any(|pending| pending.name == *name));
         let mut to_probe = None;
         for (index, Pending { request, name }) in pending.iter().enumerate() {
-            if self.memory.carried_out.contains(name) {
+            if self.history.carried_out.contains(name) {
                 continue;
             }
             let Some(devices) = self.carry_out_one(request) else {
@@ -130,7 +130,7 @@ impl Monitor {
             let cleared = pending[..index]
                 .iter()
                 .filter(|earlier| request.action.clears(&earlier.request.action));
-            self.memory
+            self.history
                 .carried_out
                 .extend(cleared.map(|earlier| &earlier.name).chain([name]).cloned());
             self.judge_as_of(request.at);
@@ -146,12 +146,12 @@ impl Monitor {
             Action::BurnIn { card, summary } => {
                 (Some(Event::of_burn_in(*at, card, summary)), Vec::new())
             }
-            Action::ClearDriver(name) => (self.memory.clear_driver(name, *at), Vec::new()),
+            Action::ClearDriver(name) => (self.history.clear_driver(name, *at), Vec::new()),
             Action::ClearDevice(id) => {
                 let named = devices
                     .filter(|device| device.id == *id)
                     .map(|device| device.live.handle);
-                (self.memory.clear_device(id, *at), named.collect())
+                (self.history.clear_device(id, *at), named.collect())
             }
             Action::Report { card, result } => {
                 let Some(device) = devices.find(|device| card.is(device)) else {
@@ -178,7 +178,7 @@ impl Monitor {
     ) -> Option<Text> {
         let error = error.map(|error| Text::new(format!("{error:#}")));
         self.state.apply(Update::Stored(error.clone()));
-        for name in self.memory.carried_out.iter().filter(|_| error.is_none()) {
+        for name in self.history.carried_out.iter().filter(|_| error.is_none()) {
             requests::remove(directory, name);
         }
         error

@@ -13,23 +13,23 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::api::DeviceJson;
-use crate::health::{EventLog, Memory};
+use crate::health::{EventLog, History};
 use crate::model::{Attempt, Hold, Settings, Text};
 use crate::os::{self, LocalListener, LocalStream};
 use crate::store::inventory::Inventory;
 use crate::store::{Lock, StateDirectory, Stored};
 
 const NAME: &str = "daemon.sock";
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(20);
-const LONGEST_ANSWER: u64 = 64 << 20;
-const MOST_CLIENTS: usize = 16;
+const MAX_ANSWER_BYTES: u64 = 64 << 20;
+const MAX_CLIENTS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct Answer {
     pub daemon: Daemon,
     pub inventory: Inventory,
-    pub memory: Memory,
+    pub history: History,
     pub events: EventLog,
 }
 
@@ -85,7 +85,7 @@ impl Server {
     pub async fn next_client(&mut self) -> LocalStream {
         loop {
             while self.clients.try_join_next().is_some() {}
-            if self.clients.len() >= MOST_CLIENTS {
+            if self.clients.len() >= MAX_CLIENTS {
                 self.clients.join_next().await;
             }
             let Some(listener) = &mut self.listener else {
@@ -103,7 +103,7 @@ impl Server {
         let json = serde_json::to_vec(&answer.versioned()).unwrap_or_default();
         self.clients.spawn(async move {
             // A client that leaves or stalls harms only itself.
-            let _ = timeout(PATIENCE, client.write_all(&json)).await;
+            let _ = timeout(TIMEOUT, client.write_all(&json)).await;
         });
     }
 }
@@ -131,7 +131,7 @@ pub async fn ask(directory: &StateDirectory) -> anyhow::Result<Option<Answer>> {
             return Ok(answer);
         }
         // It may be on its way in or out.
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             bail!(
                 "{}: it has no socket, and perhaps may not write there",
                 silent()
@@ -145,11 +145,11 @@ async fn receive(directory: &StateDirectory) -> anyhow::Result<Option<Answer>> {
     let read = async {
         let mut json = Vec::new();
         let stream = os::connect_in(directory.path(), NAME).await?;
-        stream.take(LONGEST_ANSWER).read_to_end(&mut json).await?;
+        stream.take(MAX_ANSWER_BYTES).read_to_end(&mut json).await?;
         io::Result::Ok(json)
     };
-    let waited = || anyhow!("nothing came within {} s", PATIENCE.as_secs());
-    match timeout(PATIENCE, read).await.map_err(|_| waited())? {
+    let waited = || anyhow!("nothing came within {} s", TIMEOUT.as_secs());
+    match timeout(TIMEOUT, read).await.map_err(|_| waited())? {
         Ok(json) => Ok(Some(
             Answer::parse(&json).map_err(|error| anyhow!("its answer {error}"))?,
         )),

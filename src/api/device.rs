@@ -162,7 +162,7 @@ impl ProbeJson {
             _ => None,
         };
         Self {
-            enabled: enabled && !device.live.is_spared,
+            enabled: enabled && !device.live.is_exclusive,
             success: history.last.as_ref().map(|_| failure.is_none()),
             failure,
             skip_reason: device.live.skipped,

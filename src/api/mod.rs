@@ -80,7 +80,7 @@ impl From<&Problem> for ProblemJson {
             text: problem.text.clone(),
             remedy: Some(problem.remedy.clone()),
             duration_seconds: Some(problem.stood_for().as_secs_f64()),
-            device_id: problem.subject.card().map(|card| card.id.clone()),
+            device_id: problem.subject.labels().map(|card| card.id.clone()),
             driver: problem.subject.driver().cloned(),
         }
     }
@@ -101,7 +101,7 @@ struct EventJson<'a> {
 
 impl<'a> From<&'a Event> for EventJson<'a> {
     fn from(event: &'a Event) -> Self {
-        let card = event.subject.card();
+        let card = event.subject.labels();
         Self {
             timestamp_seconds: event.at.seconds(),
             event: event.kind,

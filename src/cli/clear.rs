@@ -103,10 +103,10 @@ impl Clear {
             let moved = verdict.problems.iter().filter(|problem| {
                 problem
                     .first_subject
-                    .card()
+                    .labels()
                     .is_some_and(|card| named(&card.id))
             });
-            ids.extend(moved.filter_map(|problem| Some(&problem.subject.card()?.id)));
+            ids.extend(moved.filter_map(|problem| Some(&problem.subject.labels()?.id)));
         }
         // `rusticl` is a driver and a platform. To clear the driver must not acquit its cards.
         if !drivers.is_empty() && !self.all {

@@ -62,7 +62,9 @@ impl Events {
 
     fn wants(&self, subject: &Subject) -> bool {
         self.only.as_ref().is_none_or(|only| {
-            subject.card().is_some_and(|card| only.matches_card(card))
+            subject
+                .labels()
+                .is_some_and(|card| only.matches_labels(card))
                 || subject
                     .driver()
                     .is_some_and(|driver| driver.eq_ignore_ascii_case(only.text()))
@@ -72,7 +74,7 @@ impl Events {
 
 fn table(events: &[&Event]) -> String {
     let row = |event: &&Event| {
-        let uuid = event.subject.card().and_then(|card| card.uuid);
+        let uuid = event.subject.labels().and_then(|card| card.uuid);
         vec![
             event.at.to_string(),
             event.kind.to_string(),

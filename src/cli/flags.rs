@@ -8,7 +8,7 @@ use clap::{Arg, Args, ValueHint};
 
 use super::logging::{LogFormat, LogLevel};
 use super::values::{Several, duration, memory_size};
-use crate::model::{Care, Detail};
+use crate::model::{Detail, WhenInUse};
 use crate::model::{Expectation, Prober, Selector, Settings, Text};
 use crate::os;
 use crate::round::RoundSettings;
@@ -201,10 +201,10 @@ impl Flags {
             enumerate_timeout: self.enumerate_timeout,
             probe_timeout: self.probe_timeout,
             max_memory_bytes: self.probe_max_memory,
-            care: if self.probe_exclusive_mode {
-                Care::SpareBusy
+            when_in_use: if self.probe_exclusive_mode {
+                WhenInUse::SkipBusy
             } else {
-                Care::SpareExclusive
+                WhenInUse::SkipBusyAndExclusive
             },
             prober: Prober::Command,
             detail: if self.capabilities {

@@ -14,7 +14,7 @@ use crate::socket;
 use crate::store::inventory::Inventory;
 use crate::store::{Access, LockName, StateDirectory, StateWriter, WholeFile, forget};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(20);
 
 /// Drop missing devices from the inventory, which ends their alerts
@@ -123,7 +123,7 @@ async fn carry_out(
 ) -> anyhow::Result<()> {
     let unwritable = || format!("{} cannot be written", directory.path().display());
     let (started, mut ticket) = (Instant::now(), None);
-    while started.elapsed() < PATIENCE {
+    while started.elapsed() < TIMEOUT {
         if let Some(mut writer) = StateWriter::try_claim(directory).with_context(unwritable)? {
             return writer.edit_inventory(|devices| {
                 mark_missing(devices, unnoticed);
@@ -140,7 +140,7 @@ async fn carry_out(
     }
     bail!(
         "the daemon did not answer within {} s; nothing was forgotten",
-        PATIENCE.as_secs()
+        TIMEOUT.as_secs()
     )
 }
 

@@ -24,12 +24,12 @@ impl Known {
             Ok(Some(Answer {
                 daemon,
                 inventory,
-                memory,
+                history,
                 events,
             })) => {
                 let restored = Restored {
                     inventory: Some(inventory),
-                    memory: Some(memory),
+                    history: Some(history),
                     events: Some(events),
                 };
                 return Self {

@@ -11,7 +11,7 @@ use super::survey::Survey;
 use super::terminal::{self, BAD, DOUBTFUL, GOOD, or_dash, paint};
 use crate::api::DeviceJson;
 use crate::health::Verdict;
-use crate::model::Care;
+use crate::model::WhenInUse;
 use crate::model::{Device, Figure, ProbeOutcome, Selector, Text, units};
 
 /// Check each device's memory and arithmetic now, and measure their speed
@@ -34,7 +34,7 @@ pub struct Probe {
 
 impl Probe {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<ExitCode> {
-        let mut survey = Survey::before_testing(flags, Care::of_a_command(self.force)).await?;
+        let mut survey = Survey::before_testing(flags, WhenInUse::of_a_command(self.force)).await?;
         let wanted = |device: &Device| self.only.as_ref().is_none_or(|only| only.matches(device));
         let too_slow =
             || ProbeOutcome::Discarded("its driver takes longer than --enumerate.timeout".into());

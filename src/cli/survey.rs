@@ -13,7 +13,7 @@ use crate::model::{
     Action, Attempt, Device, DriverFailureReason, PauseScope, ProbeOutcome, Prober, Reported,
     Request, Settings, Text, Timestamp, Update,
 };
-use crate::model::{Care, HostLoad};
+use crate::model::{HostLoad, WhenInUse};
 use crate::monitor::Monitor;
 use crate::os;
 use crate::round::{Job, Progress, RoundSettings, Rounds, Test};
@@ -46,7 +46,7 @@ impl Survey {
         os::refuse_suspension()?;
         let of_daemon = known
             .restored
-            .memory
+            .history
             .as_ref()
             .filter(|_| known.daemon.is_some());
         let mut survey = Self {
@@ -54,7 +54,7 @@ impl Survey {
             deadline: None,
             unanswered: Vec::new(),
             daemon_problems: of_daemon
-                .map(|memory| memory.problems().to_vec())
+                .map(|history| history.problems().to_vec())
                 .unwrap_or_default(),
             daemon: known.daemon,
             rounds: Rounds::new(rounds),
@@ -74,9 +74,9 @@ impl Survey {
     }
 
     /// For a user who has asked for a test, which --probe.disable does not forbid.
-    pub async fn before_testing(flags: &Flags, care: Care) -> anyhow::Result<Self> {
+    pub async fn before_testing(flags: &Flags, when_in_use: WhenInUse) -> anyhow::Result<Self> {
         let rounds = RoundSettings {
-            care,
+            when_in_use,
             ..flags.rounds(Access::Read)
         };
         let known = Known::read_or_warn(&rounds.directory).await;
@@ -293,7 +293,7 @@ impl Survey {
         if self.daemon.is_some()
             && let Ok(Some(answer)) = socket::ask(&self.rounds.settings().directory).await
         {
-            self.daemon_problems = answer.memory.problems().to_vec();
+            self.daemon_problems = answer.history.problems().to_vec();
         }
         let mut verdict = self.monitor.judge();
         verdict.include(&self.daemon_problems);

@@ -8,7 +8,7 @@ use crate::model::Timestamp;
 use crate::store;
 
 const LABEL: &str = "feature.node.kubernetes.io/opencl-healthy";
-const BETWEEN_WRITES: Duration = Duration::from_secs(30);
+const WRITE_INTERVAL: Duration = Duration::from_secs(30);
 /// Outlasts a restart and a slow driver's first answer.
 const LIFETIME: Duration = Duration::from_secs(5 * 60);
 
@@ -33,7 +33,7 @@ impl FeatureFile {
             return;
         };
         let is_fresh =
-            |(at, was): (Instant, bool)| was == is_healthy && at.elapsed() < BETWEEN_WRITES;
+            |(at, was): (Instant, bool)| was == is_healthy && at.elapsed() < WRITE_INTERVAL;
         if self.last_attempt.is_some_and(is_fresh) {
             return;
         }

@@ -43,8 +43,8 @@ fn line(event: &Event, remedy: Option<&str>) {
             $level!(
                 event = %event.kind,
                 problem = event.problem.map(display),
-                device_id = event.subject.card().map(|card| &*card.id),
-                uuid = event.subject.card().and_then(|card| card.uuid).map(display),
+                device_id = event.subject.labels().map(|card| &*card.id),
+                uuid = event.subject.labels().and_then(|card| card.uuid).map(display),
                 driver = event.subject.driver().map(|name| &**name),
                 remedy,
                 "{}", event.text

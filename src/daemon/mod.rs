@@ -57,7 +57,7 @@ pub async fn run(
     // The first scrape already has the stored devices, their problems and any pause.
     daemon.read_holds();
     daemon.restore();
-    log::remembered(daemon.monitor.to_store().memory.problems());
+    log::remembered(daemon.monitor.to_store().history.problems());
     daemon.read_inbox();
     daemon.commit();
     let mut feature_file = feature_file.map(FeatureFile::new);
@@ -228,7 +228,7 @@ impl Daemon {
                 devices: DeviceJson::all(&published.verdict),
             },
             inventory: Inventory::of(state.devices),
-            memory: state.memory.clone(),
+            history: state.history.clone(),
             events: state.events.clone(),
         };
         self.socket.answer(client, &answer);

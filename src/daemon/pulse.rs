@@ -7,8 +7,8 @@ use tokio::sync::watch;
 use crate::os;
 
 /// The loop turns four times a second. Only a disk that is stuck keeps it for this long.
-const LONGEST_STANDSTILL: Duration = Duration::from_secs(20);
-const BETWEEN_NOTICES: Duration = Duration::from_secs(1);
+const MAX_STANDSTILL: Duration = Duration::from_secs(20);
+const NOTICE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Pulse {
     alive_until: watch::Sender<Instant>,
@@ -18,7 +18,7 @@ pub struct Pulse {
 impl Pulse {
     pub fn new() -> Self {
         Self {
-            alive_until: watch::Sender::new(Instant::now() + LONGEST_STANDSTILL),
+            alive_until: watch::Sender::new(Instant::now() + MAX_STANDSTILL),
             last_notice: None,
         }
     }
@@ -31,9 +31,9 @@ impl Pulse {
     pub fn beat(&mut self) {
         let now = Instant::now();
         let overdue =
-            now.saturating_duration_since(self.alive_until.send_replace(now + LONGEST_STANDSTILL));
+            now.saturating_duration_since(self.alive_until.send_replace(now + MAX_STANDSTILL));
         if !overdue.is_zero() {
-            let seconds = (overdue + LONGEST_STANDSTILL).as_secs();
+            let seconds = (overdue + MAX_STANDSTILL).as_secs();
             tracing::warn!(
                 seconds,
                 "the exporter stood still: it was stopped, or a file did not answer"
@@ -41,7 +41,7 @@ impl Pulse {
         }
         if self
             .last_notice
-            .is_none_or(|at| now - at >= BETWEEN_NOTICES)
+            .is_none_or(|at| now - at >= NOTICE_INTERVAL)
         {
             self.last_notice = Some(now);
             os::tell_service_manager(os::Notice::Alive);

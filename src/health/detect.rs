@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::device::{self, DeviceRecord, Sighting};
 use super::driver::DriverView;
 use super::speed::Slowness;
-use super::{Kind, Memory, Problem, Subject, unlisted, wording};
+use super::{History, Kind, Problem, Subject, unlisted, wording};
 use crate::model::{Device, DriverFailureReason, DriverStatus, Link, Snapshot};
 
 /// One failure may be chance.
@@ -14,8 +14,8 @@ const FAILING_PROBES: u64 = 2;
 const UNPROBED_TIME: Duration = Duration::from_secs(24 * 3600);
 const UNPROBED_INTERVALS: u32 = 3;
 
-pub fn candidates(snapshot: &Snapshot, memory: &Memory) -> Vec<Problem> {
-    let undecided = memory
+pub fn candidates(snapshot: &Snapshot, history: &History) -> Vec<Problem> {
+    let undecided = history
         .open
         .iter()
         .filter(|problem| is_undecided(snapshot, problem));
@@ -24,16 +24,16 @@ pub fn candidates(snapshot: &Snapshot, memory: &Memory) -> Vec<Problem> {
     found.extend(unlisted::candidates(snapshot));
     let installed = snapshot.drivers.iter().map(|driver| &driver.name);
     for name in installed
-        .chain(memory.drivers.keys())
+        .chain(history.drivers.keys())
         .collect::<BTreeSet<_>>()
     {
         found.extend(of_driver(
-            &DriverView::new(snapshot, &memory.devices, name),
-            memory,
+            &DriverView::new(snapshot, &history.devices, name),
+            history,
         ));
     }
-    for (device, record) in device::with_records(snapshot, &memory.devices) {
-        found.extend(of_device(snapshot, memory, device, record));
+    for (device, record) in device::with_records(snapshot, &history.devices) {
+        found.extend(of_device(snapshot, history, device, record));
     }
     found
 }
@@ -63,7 +63,7 @@ fn is_undecided(snapshot: &Snapshot, problem: &Problem) -> bool {
                     .driver(&device.driver)
                     .is_some_and(|driver| driver.up == Some(false))
             };
-            lacks_news || (!snapshot.twins.is_empty() && snapshot.devices.iter().any(has_failed))
+            lacks_news || (!snapshot.unlisted.is_empty() && snapshot.devices.iter().any(has_failed))
         }
         // A new pod cannot see the old one's worker, and finds its own stuck only after the timeout.
         (Kind::WorkerStuck, Subject::Driver(name)) => {
@@ -96,8 +96,8 @@ fn of_host(snapshot: &Snapshot) -> Vec<Problem> {
     found
 }
 
-fn of_driver(driver: &DriverView, memory: &Memory) -> Vec<Problem> {
-    let record = memory.drivers.get(driver.name);
+fn of_driver(driver: &DriverView, history: &History) -> Vec<Problem> {
+    let record = history.drivers.get(driver.name);
     let failure = driver.status.and_then(DriverStatus::failure);
     let is_flapping = record.is_some_and(|record| record.episodes.is_flapping);
     let has_no_device = record.is_none();
@@ -116,7 +116,7 @@ fn of_driver(driver: &DriverView, memory: &Memory) -> Vec<Problem> {
 
 fn of_device(
     snapshot: &Snapshot,
-    memory: &Memory,
+    history: &History,
     device: &Device,
     record: &DeviceRecord,
 ) -> Vec<Problem> {
@@ -140,7 +140,7 @@ fn of_device(
     let longest_wait =
         UNPROBED_TIME.max(settings.probe_interval.saturating_mul(UNPROBED_INTERVALS));
     let is_overdue = (record.unprobed_since)
-        .is_some_and(|since| memory.clock.moment().since(since) >= longest_wait);
+        .is_some_and(|since| history.clock.moment().since(since) >= longest_wait);
     let mut found = vec![
         absence,
         (record.wrong_results.as_ref()).map(|wrong| wording::wrong_result(card, wrong)),
@@ -162,7 +162,7 @@ fn of_device(
         );
         found.push(narrowed.map(|link| wording::link_narrowed(card, link)));
         if is_probed && !device.description.is_cpu() {
-            found.push(slow(snapshot, memory, record, narrowed.is_some()));
+            found.push(slow(snapshot, history, record, narrowed.is_some()));
         }
     }
     found.into_iter().flatten().collect()
@@ -182,12 +182,12 @@ fn narrowed_link(record: &DeviceRecord) -> Option<Link> {
 
 fn slow(
     snapshot: &Snapshot,
-    memory: &Memory,
+    history: &History,
     record: &DeviceRecord,
     link_is_narrowed: bool,
 ) -> Option<Problem> {
     let card = &record.card;
-    let twins = device::with_records(snapshot, &memory.devices).filter(|(device, twin)| {
+    let twins = device::with_records(snapshot, &history.devices).filter(|(device, twin)| {
         let other = &twin.card;
         snapshot.settings.probes(device)
             && other.id != card.id
@@ -199,7 +199,7 @@ fn slow(
     let stands = |slowness: &Slowness| {
         let problem = wording::slow(card, slowness);
         let is_explained = link_is_narrowed && slowness.figure.is_transfer();
-        let has_alerted = memory
+        let has_alerted = history
             .open
             .iter()
             .any(|open| open.is(&problem) && open.has_alerted());

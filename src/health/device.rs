@@ -7,14 +7,14 @@ use super::clock::Moment;
 use super::episodes::Episodes;
 use super::speed::{Setting, Speeds};
 use crate::model::{
-    Card, Device, FailureReason, Handle, Link, Presence, Settings, Snapshot, Text, Timestamp,
+    Device, FailureReason, Handle, Labels, Link, Presence, Settings, Snapshot, Text, Timestamp,
     is_pass_through,
 };
 use crate::properties::{COMPUTE_UNITS, HOST_UNIFIED_MEMORY};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DeviceRecord {
-    pub card: Card,
+    pub card: Labels,
     /// None until the stored record has been matched with a device.
     #[serde(skip)]
     pub handle: Option<Handle>,
@@ -159,7 +159,7 @@ impl DeviceRecord {
     }
 
     pub fn follow_labels(&mut self, device: &Device) {
-        let card = Card::from(device);
+        let card = Labels::from(device);
         if card.model != self.card.model {
             self.memory = MemorySize::default();
             self.speeds = Speeds::default();
@@ -173,13 +173,13 @@ impl DeviceRecord {
         );
         // A card that refuses every query is still the one that it was.
         self.card = if device.description.is_nameless() {
-            Card {
+            Labels {
                 id: card.id,
                 driver: card.driver,
                 ..known
             }
         } else {
-            Card { uuid, ..card }
+            Labels { uuid, ..card }
         };
     }
 
@@ -250,7 +250,7 @@ impl DeviceRecord {
             });
         }
         let is_wanted = settings.probes(device)
-            && !device.live.is_spared
+            && !device.live.is_exclusive
             && self.sighting != Sighting::PassedThrough;
         self.unprobed_since = is_wanted.then(|| self.unprobed_since.unwrap_or(now));
     }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Problem, Subject};
-use crate::model::{Card, Description, Device, Text, Timestamp};
+use crate::model::{Description, Device, Labels, Text, Timestamp};
 
-const MOST_EVENTS: usize = 1000;
+const MAX_EVENTS: usize = 1000;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize,
@@ -71,7 +71,7 @@ impl Event {
         }
     }
 
-    pub(super) fn of_card(at: Timestamp, kind: EventKind, card: &Card, what: &str) -> Self {
+    pub(super) fn of_card(at: Timestamp, kind: EventKind, card: &Labels, what: &str) -> Self {
         Self::new(
             at,
             kind,
@@ -80,11 +80,11 @@ impl Event {
         )
     }
 
-    pub fn of_burn_in(at: Timestamp, card: &Card, summary: &str) -> Self {
+    pub fn of_burn_in(at: Timestamp, card: &Labels, summary: &str) -> Self {
         Self::of_card(at, EventKind::BurnIn, card, summary)
     }
 
-    pub(super) fn of_discovery(at: Timestamp, card: &Card) -> Self {
+    pub(super) fn of_discovery(at: Timestamp, card: &Labels) -> Self {
         let what = format!(
             "was found, with driver {} {}",
             card.driver, card.driver_version
@@ -92,7 +92,7 @@ impl Event {
         Self::of_card(at, EventKind::DeviceFound, card, &what)
     }
 
-    pub(super) fn of_replacement(at: Timestamp, old: &Card, new: &Device) -> Self {
+    pub(super) fn of_replacement(at: Timestamp, old: &Labels, new: &Device) -> Self {
         let uuid = new.description.uuid.unwrap_or_default();
         Self::of_card(
             at,
@@ -102,7 +102,11 @@ impl Event {
         )
     }
 
-    pub(super) fn of_changes(at: Timestamp, old: &Card, new: &Card) -> impl Iterator<Item = Self> {
+    pub(super) fn of_changes(
+        at: Timestamp,
+        old: &Labels,
+        new: &Labels,
+    ) -> impl Iterator<Item = Self> {
         let versions = [&old.driver_version, &new.driver_version];
         let is_upgraded = versions[0] != versions[1]
             && versions
@@ -145,7 +149,7 @@ impl EventLog {
     pub fn add(&mut self, event: Event) {
         let events = Arc::make_mut(&mut self.0);
         events.push(event);
-        if events.len() > MOST_EVENTS {
+        if events.len() > MAX_EVENTS {
             events.remove(most_dispensable(events));
         }
     }

@@ -8,8 +8,8 @@ mod driver;
 mod episodes;
 mod events;
 mod explain;
+mod history;
 mod kind;
-mod memory;
 mod problem;
 mod restore;
 pub mod setup;
@@ -22,34 +22,34 @@ mod wording;
 
 pub use clock::Now;
 pub use events::{Event, EventKind, EventLog};
+pub use history::History;
 pub use kind::{Kind, Status};
-pub use memory::Memory;
 pub use problem::{Problem, Subject};
 pub use verdict::{Condition, Verdict};
 
 use crate::model::{Snapshot, units};
 use problem::Ended;
 
-/// Brings `memory` up to date, and gives the verdict and what has happened since the last one.
-pub fn judge(snapshot: Snapshot, memory: &mut Memory, now: &Now) -> (Verdict, Vec<Event>) {
-    let mut events = memory.observe(&snapshot, now);
-    let moment = memory.clock.moment();
-    let mut candidates = detect::candidates(&snapshot, memory);
+/// Brings `history` up to date, and gives the verdict and what has happened since the last one.
+pub fn judge(snapshot: Snapshot, history: &mut History, now: &Now) -> (Verdict, Vec<Event>) {
+    let mut events = history.observe(&snapshot, now);
+    let moment = history.clock.moment();
+    let mut candidates = detect::candidates(&snapshot, history);
     for candidate in &mut candidates {
-        match memory.open.iter().find(|open| open.is(candidate)) {
+        match history.open.iter().find(|open| open.is(candidate)) {
             Some(earlier) => {
                 candidate.go_on_from(earlier, moment, detect::has_news_of(&snapshot, candidate))
             }
             // Its own age cannot be stored, and must not begin anew with each run.
             None if candidate.kind == Kind::StateNotSaved && !snapshot.has_saved => {
-                candidate.begin(memory.clock.last_stored(), moment);
+                candidate.begin(history.clock.last_stored(), moment);
             }
             None => candidate.begin(moment, moment),
         }
     }
     let (open, explained) = explain::separate(candidates);
 
-    for over in memory
+    for over in history
         .open
         .iter()
         .filter(|was| !open.iter().any(|is| is.is(was)))
@@ -68,12 +68,12 @@ pub fn judge(snapshot: Snapshot, memory: &mut Memory, now: &Now) -> (Verdict, Ve
             over,
             text,
         ));
-        memory.ended.retain(|ended| !ended.is_of(over));
-        memory.ended.push(Ended::new(over, moment));
+        history.ended.retain(|ended| !ended.is_of(over));
+        history.ended.push(Ended::new(over, moment));
     }
     for new in open
         .iter()
-        .filter(|is| !memory.open.iter().any(|was| was.is(is)))
+        .filter(|is| !history.open.iter().any(|was| was.is(is)))
     {
         events.push(Event::of_problem(
             now.time,
@@ -82,7 +82,7 @@ pub fn judge(snapshot: Snapshot, memory: &mut Memory, now: &Now) -> (Verdict, Ve
             &*new.text,
         ));
     }
-    memory.ended.retain(|ended| ended.is_recent(moment));
-    memory.open = open;
-    (Verdict::new(snapshot, memory), events)
+    history.ended.retain(|ended| ended.is_recent(moment));
+    history.open = open;
+    (Verdict::new(snapshot, history), events)
 }

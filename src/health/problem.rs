@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clock::Moment;
 use super::{Kind, Status};
-use crate::model::{Card, Text};
+use crate::model::{Labels, Text};
 
 /// The rules look 15 minutes back for a problem's last value, and must find the 0.
 const ENDED_IS_SHOWN_FOR: Duration = Duration::from_secs(21 * 60);
@@ -16,7 +16,7 @@ const ENDED_IS_SHOWN_FOR: Duration = Duration::from_secs(21 * 60);
 pub enum Subject {
     Host,
     Driver(Text),
-    Device(Box<Card>),
+    Device(Box<Labels>),
     /// A PCI address that no known device has.
     Address(Text),
     /// The MATCH of a `--devices.expect`.
@@ -24,7 +24,7 @@ pub enum Subject {
 }
 
 impl Subject {
-    pub fn card(&self) -> Option<&Card> {
+    pub fn labels(&self) -> Option<&Labels> {
         match self {
             Self::Device(card) => Some(card),
             _ => None,
@@ -35,7 +35,7 @@ impl Subject {
     pub fn driver(&self) -> Option<&Text> {
         match self {
             Self::Driver(name) => Some(name),
-            _ => self.card().map(|card| &card.driver),
+            _ => self.labels().map(|card| &card.driver),
         }
     }
 

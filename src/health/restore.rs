@@ -1,10 +1,10 @@
-//! Takes in the stored memory, at the start or whenever its file can first be read.
+//! Takes in the stored history, at the start or whenever its file can first be read.
 
-use super::{Memory, Now};
-use crate::model::{Card, Device};
+use super::{History, Now};
+use crate::model::{Device, Labels};
 
-impl Memory {
-    /// The stored memory is the older one, and gains what has been learnt without it.
+impl History {
+    /// The stored history is the older one, and gains what has been learnt without it.
     pub fn restore(&mut self, stored: Self, devices: &[Device], now: &Now) {
         let learnt = std::mem::replace(self, stored);
         self.attach(devices);
@@ -42,7 +42,7 @@ impl Memory {
     /// Matches the stored records with the inventory. The two are separate files, and a crash or
     /// an older release may have changed an id in the inventory alone.
     fn attach(&mut self, devices: &[Device]) {
-        let has_its_uuid = |card: &Card, device: &Device| {
+        let has_its_uuid = |card: &Labels, device: &Device| {
             card.uuid.is_some()
                 && card.uuid == device.description.uuid
                 && card.driver == device.driver
@@ -51,7 +51,7 @@ impl Memory {
         self.devices
             .iter_mut()
             .for_each(|record| record.handle = None);
-        for fits in [Card::is, has_its_uuid, Card::is_in_place_of] {
+        for fits in [Labels::is, has_its_uuid, Labels::is_in_place_of] {
             for record in self
                 .devices
                 .iter_mut()

@@ -46,9 +46,9 @@ pub fn unmatched(snapshot: &Snapshot) -> impl Iterator<Item = SetupProblem> {
         let mut devices = snapshot.devices.iter().chain(&snapshot.excluded);
         devices.any(|device| selector.matches(device))
             || snapshot
-                .twins
+                .unlisted
                 .iter()
-                .any(|twin| selector.is_address(twin.address))
+                .any(|gpu| selector.is_address(gpu.address))
     };
     let settings = &snapshot.settings;
     let flags = [

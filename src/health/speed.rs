@@ -10,11 +10,11 @@ use crate::model::{Figure, Measurement};
 
 const SLOW_SHARE: f64 = 0.7;
 const USUAL_PERCENTILE: usize = 80;
-const FEWEST_SAMPLES: usize = 10;
-const FEWEST_TWINS: usize = 2;
+const MIN_SAMPLES: usize = 10;
+const MIN_TWINS: usize = 2;
 const SAMPLES_LAST: Duration = Duration::from_secs(7 * 24 * 3600);
 /// After the first ten, so that a week of samples stays small.
-const BETWEEN_SAMPLES: Duration = Duration::from_secs(6 * 3600);
+const SAMPLE_INTERVAL: Duration = Duration::from_secs(6 * 3600);
 
 type Figures = BTreeMap<Figure, u64>;
 
@@ -64,11 +64,11 @@ impl Speeds {
         let is_due = self
             .samples
             .last()
-            .is_none_or(|(at, _)| now.since(*at) >= BETWEEN_SAMPLES);
-        if is_due || self.samples.len() < FEWEST_SAMPLES {
+            .is_none_or(|(at, _)| now.since(*at) >= SAMPLE_INTERVAL);
+        if is_due || self.samples.len() < MIN_SAMPLES {
             self.samples.push((now, figures.clone()));
         }
-        while self.samples.len() > FEWEST_SAMPLES && now.since(self.samples[0].0) > SAMPLES_LAST {
+        while self.samples.len() > MIN_SAMPLES && now.since(self.samples[0].0) > SAMPLES_LAST {
             self.samples.remove(0);
         }
         self.previous = std::mem::replace(&mut self.latest, figures);
@@ -102,7 +102,7 @@ impl Speeds {
 
     fn usual(&self, figure: Figure) -> Option<u64> {
         let samples = sorted(self.samples.iter().map(|(_, figures)| figures), figure);
-        if samples.len() < FEWEST_SAMPLES {
+        if samples.len() < MIN_SAMPLES {
             return self.accepted.get(&figure).copied();
         }
         Some(samples[(samples.len() - 1) * USUAL_PERCENTILE / 100])
@@ -112,7 +112,7 @@ impl Speeds {
     fn among(&self, twins: &[&Self], figure: Figure) -> Option<u64> {
         let comparable = twins.iter().filter(|twin| twin.setting == self.setting);
         let figures = sorted(comparable.map(|twin| &twin.latest), figure);
-        if figure.is_transfer() || figures.len() < FEWEST_TWINS {
+        if figure.is_transfer() || figures.len() < MIN_TWINS {
             return None;
         }
         let median = figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2]);

@@ -1,27 +1,27 @@
 //! The card that failed at boot: it is on the bus beside its working twins, and no driver ever listed it.
 
 use super::{Problem, wording};
-use crate::model::{Card, Device, DeviceType, Snapshot, Twin};
+use crate::model::{Device, DeviceType, Labels, Snapshot, UnlistedGpu};
 
 pub fn candidates(snapshot: &Snapshot) -> impl Iterator<Item = Problem> {
-    let twins = snapshot
-        .twins
+    let gpus = snapshot
+        .unlisted
         .iter()
         .filter(|_| snapshot.all_asked && !snapshot.settings.hides_devices);
-    twins.filter_map(|twin| {
+    gpus.filter_map(|gpu| {
         Some(wording::device_unlisted(
-            twin,
-            &unlisted_card(snapshot, twin)?,
+            gpu,
+            &unlisted_card(snapshot, gpu)?,
         ))
     })
 }
 
 /// What it would be, if it should be listed.
-fn unlisted_card(snapshot: &Snapshot, twin: &Twin) -> Option<Card> {
+fn unlisted_card(snapshot: &Snapshot, gpu: &UnlistedGpu) -> Option<Labels> {
     let is_alike = |device: &&Device| {
         device.slot().is_some_and(|slot| {
-            slot.ids.as_ref() == Some(&twin.ids)
-                && (twin.kernel_driver.is_none() || twin.kernel_driver == slot.kernel_driver)
+            slot.ids.as_ref() == Some(&gpu.ids)
+                && (gpu.kernel_driver.is_none() || gpu.kernel_driver == slot.kernel_driver)
         })
     };
     let listed = snapshot
@@ -29,9 +29,9 @@ fn unlisted_card(snapshot: &Snapshot, twin: &Twin) -> Option<Card> {
         .iter()
         .filter(|device| device.is_present())
         .find(is_alike)?;
-    let card = Card {
-        id: twin.address.to_string().into(),
-        pci_address: Some(twin.address),
+    let card = Labels {
+        id: gpu.address.to_string().into(),
+        pci_address: Some(gpu.address),
         uuid: None,
         ..listed.into()
     };
@@ -39,7 +39,7 @@ fn unlisted_card(snapshot: &Snapshot, twin: &Twin) -> Option<Card> {
         .settings
         .exclude
         .iter()
-        .any(|selector| selector.matches_card(&card));
+        .any(|selector| selector.matches_labels(&card));
     // A known card without a place on the bus may be this one.
     let may_be_known = snapshot
         .devices
@@ -52,5 +52,5 @@ fn unlisted_card(snapshot: &Snapshot, twin: &Twin) -> Option<Card> {
                 && description.device_type == Some(DeviceType::Gpu)
                 && description.maker() == listed.description.maker()
         });
-    (!(twin.is_kept_out || twin.is_barred || is_excluded || may_be_known)).then_some(card)
+    (!(gpu.is_kept_out || gpu.is_barred || is_excluded || may_be_known)).then_some(card)
 }

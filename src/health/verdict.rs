@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::device::{self, Sighting};
 use super::problem::Ended;
-use super::{Kind, Memory, Problem, Status, Subject, explain};
+use super::{History, Kind, Problem, Status, Subject, explain};
 use crate::model::{Device, Handle, Selector, Snapshot, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -18,7 +18,7 @@ pub struct Verdict {
     devices: BTreeMap<Handle, Standing>,
 }
 
-/// What the memory adds to a device's readings.
+/// What the history adds to a device's readings.
 #[derive(Clone, Debug)]
 struct Standing {
     sighting: Sighting,
@@ -40,8 +40,8 @@ pub enum Condition {
 }
 
 impl Verdict {
-    pub(super) fn new(snapshot: Snapshot, memory: &Memory) -> Self {
-        let devices = device::with_records(&snapshot, &memory.devices).map(|(device, record)| {
+    pub(super) fn new(snapshot: Snapshot, history: &History) -> Self {
+        let devices = device::with_records(&snapshot, &history.devices).map(|(device, record)| {
             let standing = Standing {
                 sighting: record.sighting,
                 losses: record.losses,
@@ -51,8 +51,8 @@ impl Verdict {
         });
         Self {
             devices: devices.collect(),
-            problems: memory.open.clone(),
-            ended: memory.ended.clone(),
+            problems: history.open.clone(),
+            ended: history.ended.clone(),
             snapshot,
         }
     }
@@ -68,7 +68,9 @@ impl Verdict {
         let is_left_out = |problem: &&Problem| match &problem.subject {
             Subject::Device(card) => {
                 let names = |selectors: &[Selector]| {
-                    selectors.iter().any(|selector| selector.matches_card(card))
+                    selectors
+                        .iter()
+                        .any(|selector| selector.matches_labels(card))
                 };
                 names(&settings.exclude)
                     || (problem.kind.rests_on_probes() && names(&settings.probe_exclude))

@@ -7,19 +7,20 @@ use super::speed::{Reference, Slowness};
 use super::{Kind, Problem, Subject};
 use crate::model::units::{bytes, counted};
 use crate::model::{
-    Card, Count, Device, DriverFailure, DriverFailureReason, Link, SkipReason, Snapshot, Text, Twin,
+    Count, Device, DriverFailure, DriverFailureReason, Labels, Link, SkipReason, Snapshot, Text,
+    UnlistedGpu,
 };
 use crate::os::words::{
     BRING_DRIVER_BACK, DRIVER_GONE, INSTALL_DRIVER, LIST_OF_CARDS, REGISTRATION, SYSTEM_LOG,
 };
 
 /// A build log or a driver's last output can fill pages. The log has all of it.
-const LONGEST_CAUSE: usize = 300;
+const MAX_CAUSE_LENGTH: usize = 300;
 /// Copies of release 0.1.0's Slurm script look for these words at the start of `check`'s line.
 const NO_DEVICE: &str = "no OpenCL device";
 const RUN_DOCTOR: &str = "`opencl-exporter doctor` looks for the cause.";
 
-fn of_card(kind: Kind, card: &Card, what: impl AsRef<str>, remedy: impl Into<Text>) -> Problem {
+fn of_card(kind: Kind, card: &Labels, what: impl AsRef<str>, remedy: impl Into<Text>) -> Problem {
     let text = format!("{card} {}", what.as_ref());
     Problem::new(kind, Subject::Device(card.clone().into()), text, remedy)
 }
@@ -30,7 +31,7 @@ fn of_driver(kind: Kind, name: &Text, what: impl AsRef<str>, remedy: impl Into<T
 }
 
 fn cause(detail: &Text) -> Text {
-    detail.shortened(LONGEST_CAUSE)
+    detail.shortened(MAX_CAUSE_LENGTH)
 }
 
 pub fn state_not_saved(error: &Text) -> Problem {
@@ -205,7 +206,7 @@ pub fn driver_flapping(driver: &Text) -> Problem {
     )
 }
 
-pub fn device_flapping(card: &Card) -> Problem {
+pub fn device_flapping(card: &Labels) -> Problem {
     of_card(
         Kind::Flapping,
         card,
@@ -214,7 +215,7 @@ pub fn device_flapping(card: &Card) -> Problem {
     )
 }
 
-pub fn device_missing(card: &Card, device: &Device, is_on_bus: Option<bool>) -> Problem {
+pub fn device_missing(card: &Labels, device: &Device, is_on_bus: Option<bool>) -> Problem {
     let look = format!("Look in {SYSTEM_LOG} for its driver's errors.");
     let (what, remedy) = match (is_on_bus, device.kernel_driver()) {
         (Some(false), _) => (
@@ -232,7 +233,7 @@ pub fn device_missing(card: &Card, device: &Device, is_on_bus: Option<bool>) -> 
     of_card(Kind::DeviceMissing, card, what, remedy)
 }
 
-pub fn device_unavailable(card: &Card, device: &Device) -> Problem {
+pub fn device_unavailable(card: &Labels, device: &Device) -> Problem {
     let what = if device.description.is_nameless() {
         "is unavailable: its driver lists it, but answers no question about it"
     } else {
@@ -244,7 +245,7 @@ pub fn device_unavailable(card: &Card, device: &Device) -> Problem {
     of_card(Kind::DeviceUnavailable, card, what, remedy)
 }
 
-pub fn passed_through(card: &Card) -> Problem {
+pub fn passed_through(card: &Labels) -> Problem {
     of_card(
         Kind::PassedThrough,
         card,
@@ -253,7 +254,7 @@ pub fn passed_through(card: &Card) -> Problem {
     )
 }
 
-pub fn wrong_result(card: &Card, wrong: &WrongResults) -> Problem {
+pub fn wrong_result(card: &Labels, wrong: &WrongResults) -> Problem {
     let times = if wrong.count > 1 {
         format!(" {} times", wrong.count)
     } else {
@@ -272,7 +273,7 @@ pub fn wrong_result(card: &Card, wrong: &WrongResults) -> Problem {
     )
 }
 
-pub fn failed_probes(kind: Kind, card: &Card, device: &Device) -> Problem {
+pub fn failed_probes(kind: Kind, card: &Labels, device: &Device) -> Problem {
     let again = if kind == Kind::ProbeFailing {
         " again"
     } else {
@@ -289,7 +290,7 @@ pub fn failed_probes(kind: Kind, card: &Card, device: &Device) -> Problem {
     of_card(kind, card, what, remedy)
 }
 
-pub fn no_recent_probe(card: &Card, device: &Device) -> Problem {
+pub fn no_recent_probe(card: &Labels, device: &Device) -> Problem {
     let remedy = match device.live.skipped {
         Some(SkipReason::Busy) => "It is always busy. Leave a gap between two jobs.",
         Some(SkipReason::Paused) => {
@@ -306,14 +307,14 @@ pub fn no_recent_probe(card: &Card, device: &Device) -> Problem {
     )
 }
 
-fn if_meant(card: &Card) -> String {
+fn if_meant(card: &Labels) -> String {
     format!(
         "If it is meant to be so: `opencl-exporter clear {}`.",
         card.id
     )
 }
 
-pub fn link_narrowed(card: &Card, link: Link) -> Problem {
+pub fn link_narrowed(card: &Labels, link: Link) -> Problem {
     let what = format!(
         "ran its PCIe link {link} under load, where card and slot offer {}",
         link.at_its_best()
@@ -325,7 +326,7 @@ pub fn link_narrowed(card: &Card, link: Link) -> Problem {
     of_card(Kind::LinkNarrowed, card, what, remedy)
 }
 
-pub fn memory_shrunk(card: &Card, now: u64, once: u64) -> Problem {
+pub fn memory_shrunk(card: &Labels, now: u64, once: u64) -> Problem {
     let what = format!(
         "offers {} of memory, where it once offered {}",
         bytes(now),
@@ -338,8 +339,8 @@ pub fn memory_shrunk(card: &Card, now: u64, once: u64) -> Problem {
     of_card(Kind::MemoryShrunk, card, what, remedy)
 }
 
-pub fn device_unlisted(twin: &Twin, card: &Card) -> Problem {
-    let holder = twin
+pub fn device_unlisted(gpu: &UnlistedGpu, card: &Labels) -> Problem {
+    let holder = gpu
         .kernel_driver
         .as_ref()
         .map_or("no kernel driver".into(), |name| {
@@ -351,7 +352,7 @@ pub fn device_unlisted(twin: &Twin, card: &Card) -> Problem {
     );
     let remedy = format!(
         "Look in {SYSTEM_LOG} for why it did not start. If it is meant to be so, name {} in --devices.exclude.",
-        twin.address
+        gpu.address
     );
     Problem::new(
         Kind::DeviceUnlisted,
@@ -361,7 +362,7 @@ pub fn device_unlisted(twin: &Twin, card: &Card) -> Problem {
     )
 }
 
-pub fn slow(card: &Card, slowness: &Slowness) -> Problem {
+pub fn slow(card: &Labels, slowness: &Slowness) -> Problem {
     let reference = match slowness.against {
         Reference::Past => "it usually reaches",
         Reference::Twins => "the cards like it reach",

@@ -10,7 +10,7 @@ use tokio::task::{JoinHandle, spawn_local};
 
 use super::deadline::Deadline;
 
-const MOST_CONNECTIONS: usize = 512;
+const MAX_CONNECTIONS: usize = 512;
 
 pub struct Connections {
     open: RefCell<Vec<(Rc<Client>, JoinHandle<()>)>>,
@@ -38,7 +38,7 @@ impl Connections {
         let half = descriptors.and_then(|limit| usize::try_from(limit / 2).ok());
         Self {
             open: RefCell::default(),
-            capacity: half.unwrap_or(usize::MAX).clamp(1, MOST_CONNECTIONS),
+            capacity: half.unwrap_or(usize::MAX).clamp(1, MAX_CONNECTIONS),
         }
     }
 

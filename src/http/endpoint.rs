@@ -23,7 +23,7 @@ use super::gate::Gate;
 use super::page::Style;
 use super::routes::{self, Response};
 
-const MOST_HEADER_BYTES: usize = 16 * 1024;
+const MAX_HEADER_BYTES: usize = 16 * 1024;
 /// What a client that does not read can make TLS hold for it: one record.
 const TLS_BUFFER_BYTES: usize = 16 * 1024;
 /// What it can make the kernel hold, which would otherwise be megabytes.
@@ -97,8 +97,8 @@ impl Endpoint {
         let respond =
             |request: hyper::Request<_>| self.respond(request.into_parts().0, client, admitted_by);
         http1::Builder::new()
-            .max_header_size(MOST_HEADER_BYTES)
-            .max_buf_size(MOST_HEADER_BYTES)
+            .max_header_size(MAX_HEADER_BYTES)
+            .max_buf_size(MAX_HEADER_BYTES)
             .half_close(true)
             .serve_connection(TokioIo::new(stream), service_fn(respond))
             .await

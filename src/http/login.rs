@@ -18,7 +18,7 @@ use tokio::time::timeout;
 
 use super::connections::Host;
 
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
+const MAX_WAIT: Duration = Duration::from_secs(10);
 
 /// Each user's hash.
 #[derive(Default)]
@@ -115,7 +115,7 @@ impl Logins {
             let turn = host.login_turn.lock().await;
             (turn, Arc::clone(&self.hashing).lock_owned().await)
         };
-        let (_turn, hashing) = timeout(LONGEST_WAIT, queue).await?;
+        let (_turn, hashing) = timeout(MAX_WAIT, queue).await?;
         if self.remembers(&claim) {
             return Ok(true);
         }

@@ -28,7 +28,7 @@ pub fn add(exposition: &mut Exposition, device: &Device, verdict: &Verdict) {
         property::add(series, &reading.properties, settings.capabilities);
     }
     let probed = settings.probes(device);
-    series.add(PROBE_ENABLED, &[], probed && !device.live.is_spared);
+    series.add(PROBE_ENABLED, &[], probed && !device.live.is_exclusive);
     if probed {
         add_probe(series, device);
     }

@@ -10,7 +10,7 @@ use super::{Handle, PciAddress, Text};
 pub struct BusReading {
     /// Only those with an address, and only where there is a PCI tree.
     pub devices: BTreeMap<Handle, Bus>,
-    pub twins: Vec<Twin>,
+    pub unlisted: Vec<UnlistedGpu>,
 }
 
 /// What is at a device's address.
@@ -50,7 +50,7 @@ pub struct PciIds {
 
 /// A card with the ids of a known one, at an address that no known device has.
 #[derive(Clone, Debug)]
-pub struct Twin {
+pub struct UnlistedGpu {
     pub address: PciAddress,
     pub ids: PciIds,
     pub kernel_driver: Option<Text>,

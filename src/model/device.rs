@@ -46,7 +46,7 @@ pub struct Live {
     /// The link when the card was last seen at work.
     pub loaded_link: Option<Link>,
     /// Periodic probes leave it alone for being in exclusive mode.
-    pub is_spared: bool,
+    pub is_exclusive: bool,
     pub measurement: Option<Measurement>,
     /// When a periodic probe took `measurement`. None if a command did.
     pub measured_at: Option<Timestamp>,

@@ -2,13 +2,13 @@
 
 mod burn_in;
 mod bus;
-mod card;
 mod description;
 mod device;
 mod driver;
 pub mod facts;
 mod figure;
 mod hold;
+mod labels;
 mod listen_address;
 mod naming;
 mod probe;
@@ -21,8 +21,7 @@ pub mod units;
 mod update;
 
 pub use burn_in::{BurnIn, Damage, Findings, MemoryShare, SeenBy};
-pub use bus::{Bus, BusReading, Link, PciIds, Slot, Twin, is_pass_through};
-pub use card::{Card, by_card};
+pub use bus::{Bus, BusReading, Link, PciIds, Slot, UnlistedGpu, is_pass_through};
 pub use description::{Description, DeviceType, PciAddress, Position};
 pub use device::{Device, Handle, Live, Presence, Reading};
 pub use driver::{
@@ -31,6 +30,7 @@ pub use driver::{
 };
 pub use figure::{Figure, NumberType, Operation};
 pub use hold::{Hold, PauseScope};
+pub use labels::{Labels, by_card};
 pub use listen_address::ListenAddress;
 pub use naming::model_name;
 pub use probe::{
@@ -40,7 +40,7 @@ pub use probe::{
 pub use request::{Action, Reported, Request};
 pub use selector::{Expectation, Selector};
 pub use snapshot::{Count, Settings, Snapshot};
-pub use task::{Care, CompilerCrash, Detail, HostLoad, ProbeTask};
+pub use task::{CompilerCrash, Detail, HostLoad, ProbeTask, WhenInUse};
 pub use text::Text;
 pub use units::Timestamp;
 pub use update::{Forget, Update};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Card, FailureReason, ProbeOutcome, Text, Timestamp};
+use super::{FailureReason, Labels, ProbeOutcome, Text, Timestamp};
 
 /// The stored format of a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,12 +18,12 @@ pub enum Action {
     ClearDevice(Text),
     ClearDriver(Text),
     Report {
-        card: Box<Card>,
+        card: Box<Labels>,
         result: Reported,
     },
     /// Only an event. A wrong result comes in a report of its own.
     BurnIn {
-        card: Box<Card>,
+        card: Box<Labels>,
         summary: Text,
     },
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use wildmatch::WildMatch;
 
-use super::{Card, Device, DeviceType, PciAddress, Text};
+use super::{Device, DeviceType, Labels, PciAddress, Text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -26,10 +26,10 @@ enum Rule {
 
 impl Selector {
     pub fn matches(&self, device: &Device) -> bool {
-        self.matches_card(&device.into())
+        self.matches_labels(&device.into())
     }
 
-    pub fn matches_card(&self, card: &Card) -> bool {
+    pub fn matches_labels(&self, card: &Labels) -> bool {
         match &self.rule {
             Rule::Type(wanted) => card.device_type == Some(*wanted),
             Rule::Uuid(wanted) => card.uuid == Some(*wanted),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, DriverStatus, Expectation, Hold, PauseScope, Selector, Text, Twin};
+use super::{Device, DriverStatus, Expectation, Hold, PauseScope, Selector, Text, UnlistedGpu};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -13,7 +13,7 @@ pub struct Snapshot {
     pub devices: Vec<Device>,
     /// Those that `--devices.exclude` leaves out of `devices`.
     pub excluded: Vec<Device>,
-    pub twins: Vec<Twin>,
+    pub unlisted: Vec<UnlistedGpu>,
     pub drivers: Vec<DriverStatus>,
     /// None until a platform has answered or every driver has been asked.
     pub opencl_up: Option<bool>,

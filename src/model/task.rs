@@ -25,7 +25,7 @@ pub struct ProbeTask {
     pub timeout: Duration,
     pub sysfs: OsString,
     pub host_load: HostLoad,
-    pub care: Care,
+    pub when_in_use: WhenInUse,
     /// Follows the probe, if that passes.
     pub burn_in: Option<BurnIn>,
     pub compiler_crash: Option<CompilerCrash>,
@@ -40,7 +40,7 @@ pub struct CompilerCrash {
 
 impl ProbeTask {
     /// The most that the buffers may take together, on a device with this much memory.
-    pub fn most_of(&self, device_memory: Option<u64>) -> u64 {
+    pub fn max_bytes_of(&self, device_memory: Option<u64>) -> u64 {
         const ASSUMED: u64 = 1024 * MIB;
         // A card that is sold with 32 GiB offers a little less.
         const BIG_CARD: u64 = 31 * 1024 * MIB;
@@ -54,19 +54,19 @@ impl ProbeTask {
 
 /// Which cards a probe stays away from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Care {
+pub enum WhenInUse {
     /// The busy ones, and those in exclusive mode.
-    SpareExclusive,
-    SpareBusy,
+    SkipBusyAndExclusive,
+    SkipBusy,
     Force,
 }
 
-impl Care {
+impl WhenInUse {
     pub fn of_a_command(is_forced: bool) -> Self {
         if is_forced {
             Self::Force
         } else {
-            Self::SpareBusy
+            Self::SkipBusy
         }
     }
 }
@@ -104,11 +104,11 @@ mod tests {
                 timeout: Duration::ZERO,
                 sysfs: OsString::new(),
                 host_load: HostLoad::Ignore,
-                care: Care::SpareBusy,
+                when_in_use: WhenInUse::SkipBusy,
                 burn_in: None,
                 compiler_crash: None,
             };
-            assert_eq!(task.most_of(Some(mebibytes * MIB)), most * MIB);
+            assert_eq!(task.max_bytes_of(Some(mebibytes * MIB)), most * MIB);
         }
     }
 }

@@ -24,8 +24,8 @@ impl Text {
         ))
     }
 
-    pub fn shortened(&self, most_characters: usize) -> Self {
-        Self::new(self.0.chars().take(most_characters).collect::<String>())
+    pub fn shortened(&self, max_characters: usize) -> Self {
+        Self::new(self.0.chars().take(max_characters).collect::<String>())
     }
 }
 

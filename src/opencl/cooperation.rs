@@ -10,10 +10,10 @@ use crate::properties;
 const GROUP: usize = 256;
 /// Enough to reach every compute unit.
 const GROUPS_FOR_A_UNIT: usize = 4;
-const MOST_LOCAL_WORDS: usize = 4096;
+const MAX_LOCAL_WORDS: usize = 4096;
 /// What the embedded profile guarantees.
-const LEAST_LOCAL_BYTES: u64 = 1024;
-const MOST_ROWS: usize = 16;
+const MIN_LOCAL_BYTES: u64 = 1024;
+const MAX_ROWS: usize = 16;
 const COUNTERS: usize = 7;
 
 pub struct Cooperation<'a> {
@@ -25,30 +25,30 @@ pub struct Cooperation<'a> {
 }
 
 impl<'a> Cooperation<'a> {
-    /// Runs the tests while it finds their size. The results take at most `most_words`.
-    pub fn fitted(bench: &'a Bench<'a>, most_words: usize, pace: Pace) -> Step<Self> {
+    /// Runs the tests while it finds their size. The results take at most `max_words`.
+    pub fn fitted(bench: &'a Bench<'a>, max_words: usize, pace: Pace) -> Step<Self> {
         let size = |row| bench.device.size(row);
         // Half, since a driver keeps some for itself.
-        let local_bytes = size(properties::LOCAL_MEM_SIZE).unwrap_or(LEAST_LOCAL_BYTES) / 2;
-        let local_words = (local_bytes as usize / 4).clamp(1, MOST_LOCAL_WORDS);
+        let local_bytes = size(properties::LOCAL_MEM_SIZE).unwrap_or(MIN_LOCAL_BYTES) / 2;
+        let local_words = (local_bytes as usize / 4).clamp(1, MAX_LOCAL_WORDS);
         let kernels = bench.kernels.atomics.iter();
         let group = (kernels.chain([&bench.kernels.local_memory]))
             .fold(GROUP.min(local_words), |most, kernel| {
                 bench.group_for(kernel, most)
             });
         let units = size(properties::COMPUTE_UNITS).unwrap_or(1) as usize;
-        let most_groups = (units
+        let max_groups = (units
             .saturating_mul(GROUPS_FOR_A_UNIT)
-            .min(most_words / group))
+            .min(max_words / group))
         .max(1);
         let mut tests = Self {
             bench,
-            results: bench.buffer(COUNTERS.max(most_groups * group))?,
+            results: bench.buffer(COUNTERS.max(max_groups * group))?,
             group,
-            rows: MOST_ROWS.min(local_words / group),
+            rows: MAX_ROWS.min(local_words / group),
             groups: 1,
         };
-        pace.fit(most_groups, |groups| {
+        pace.fit(max_groups, |groups| {
             tests.groups = groups;
             tests.run()
         })?;

@@ -39,7 +39,7 @@ pub fn tests<'a>(
             bench,
             max_words,
             Pace {
-                patience: 2,
+                slow_launches: 2,
                 ..pace
             },
         )?;

@@ -14,7 +14,7 @@ use super::in_call;
 use crate::model::{DriverFailure, DriverFailureReason};
 use crate::os::{self, LOADER};
 
-const MOST_PLATFORMS: usize = 64;
+const MAX_PLATFORMS: usize = 64;
 
 type Platforms = Result<Vec<cl_platform_id>, DriverFailure>;
 type ListPlatforms =
@@ -81,11 +81,11 @@ impl Icd {
             // Version 2 of cl_khr_icd: only the loader can set it up, and it loads every driver to do so.
             from_the_loader()?;
         }
-        let (mut count, mut ids) = (0, vec![null_mut(); MOST_PLATFORMS]);
+        let (mut count, mut ids) = (0, vec![null_mut(); MAX_PLATFORMS]);
         // SAFETY: the first call only counts, and the second gets room for that many.
         let mut status = unsafe { (self.list)(0, null_mut(), &raw mut count) };
         if status == CL_SUCCESS && count > 0 {
-            let room = count.min(MOST_PLATFORMS as cl_uint);
+            let room = count.min(MAX_PLATFORMS as cl_uint);
             // SAFETY: as above.
             status = unsafe { (self.list)(room, ids.as_mut_ptr(), null_mut()) };
         }

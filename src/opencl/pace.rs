@@ -6,9 +6,9 @@ use super::session::Timing;
 use super::stop::Step;
 
 /// Far below the two seconds after which a display watchdog resets a GPU.
-pub const LONGEST_LAUNCH: Duration = Duration::from_millis(100);
-const MOST_GROWTH: f64 = 8.0;
-const LEAST_GROWTH: f64 = 1.5;
+pub const MAX_LAUNCH_TIME: Duration = Duration::from_millis(100);
+const MAX_GROWTH: f64 = 8.0;
+const MIN_GROWTH: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 pub struct Pace {
@@ -17,7 +17,7 @@ pub struct Pace {
     pub launch_latency: Duration,
     /// A first launch pays for compiling and page faults, and the host may delay any. So only this
     /// many slow launches in a row stop the growth.
-    pub patience: usize,
+    pub slow_launches: usize,
 }
 
 impl Pace {
@@ -44,11 +44,11 @@ impl Pace {
             timings.push(timing);
             let at_work = timing.wall.saturating_sub(self.launch_latency);
             let room = self.longest.as_secs_f64() / at_work.as_secs_f64().max(1e-9);
-            let larger = most.min((size as f64 * room.min(MOST_GROWTH)) as usize);
-            if room >= LEAST_GROWTH && larger > size {
+            let larger = most.min((size as f64 * room.min(MAX_GROWTH)) as usize);
+            if room >= MIN_GROWTH && larger > size {
                 size = larger;
                 timings.clear();
-            } else if size >= most || timings.len() >= self.patience {
+            } else if size >= most || timings.len() >= self.slow_launches {
                 return Ok((size, timings));
             }
         }
@@ -74,7 +74,7 @@ mod tests {
         let pace = Pace {
             longest: Duration::from_millis(5),
             launch_latency: Duration::ZERO,
-            patience: 3,
+            slow_launches: 3,
         };
         let mut launches = 0;
         let mut launch = |size: usize| {

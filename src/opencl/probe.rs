@@ -7,7 +7,7 @@ use super::bandwidth::{self, Sizes};
 use super::bench::{Bench, Checkpoint};
 use super::kernels::Attempts;
 use super::known_answers;
-use super::pace::{LONGEST_LAUNCH, Pace};
+use super::pace::{MAX_LAUNCH_TIME, Pace};
 use super::query::Device;
 use super::stop::Step;
 use crate::model::ProbeTask;
@@ -45,17 +45,17 @@ pub fn probe(
     // Planned again: the compiler has since taken its share of the host's memory.
     let sizes = Sizes::on(device, task, bench.layout)?;
     let time_left = task.timeout.saturating_sub(started.elapsed());
-    let longest = LONGEST_LAUNCH.min(time_left / LAUNCHES_IN_A_DEADLINE);
+    let longest = MAX_LAUNCH_TIME.min(time_left / LAUNCHES_IN_A_DEADLINE);
     let mut measured = bandwidth::measure(bench, sizes, longest, hooks.after_transfers)?;
 
     let pace = Pace {
         longest: longest.min(ARITHMETIC_LAUNCH),
         launch_latency: measured.launch_latency,
-        patience: ARITHMETIC_SAMPLES,
+        slow_launches: ARITHMETIC_SAMPLES,
     };
     // Within the memory that one data buffer has just had.
-    let most_words = sizes.groups * bench.layout.words_per_group();
-    for test in known_answers::tests(bench, most_words, pace) {
+    let max_words = sizes.groups * bench.layout.words_per_group();
+    for test in known_answers::tests(bench, max_words, pace) {
         let mut test = test?;
         let Some(of) = test.measures else { continue };
         while test.samples.count() < ARITHMETIC_SAMPLES {

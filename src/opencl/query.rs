@@ -15,8 +15,8 @@ use crate::model::{DeviceReport, DriverFailure, Properties};
 use crate::properties::{self, Property};
 
 /// A longer one is a garbled length, and no text that could be cut short.
-const LONGEST_ANSWER: usize = 1 << 26;
-const MOST_DEVICES: u32 = 4096;
+const MAX_ANSWER_BYTES: usize = 1 << 26;
+const MAX_DEVICES: u32 = 4096;
 
 pub struct Platform {
     pub properties: Properties,
@@ -94,7 +94,8 @@ pub fn ask<'a>(device: cl_device_id, rows: impl IntoIterator<Item = &'a Property
 /// whatever length a driver claims, and return memory that it left unwritten.
 fn bounded(call: impl Fn(usize, *mut c_void, *mut usize) -> Option<cl_int>) -> Option<Vec<u8>> {
     let mut size = 0;
-    if call(0, null_mut(), &raw mut size)? != CL_SUCCESS || !(1..=LONGEST_ANSWER).contains(&size) {
+    if call(0, null_mut(), &raw mut size)? != CL_SUCCESS || !(1..=MAX_ANSWER_BYTES).contains(&size)
+    {
         return None;
     }
     // Some drivers write a NUL past the length that they gave.
@@ -117,7 +118,7 @@ fn device_ids(
     };
     let mut count = 0;
     let mut status = list(0, null_mut(), &raw mut count);
-    let room = count.min(MOST_DEVICES);
+    let room = count.min(MAX_DEVICES);
     let mut ids = vec![null_mut(); room as usize];
     if status == CL_SUCCESS && room > 0 {
         status = list(room, ids.as_mut_ptr(), null_mut());

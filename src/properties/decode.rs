@@ -4,9 +4,9 @@ use super::{Kind, Width};
 use crate::model::{Text, Value};
 
 /// Longer than any real name; keeps a garbled one from swelling every series.
-const MOST_CHARACTERS: usize = 256;
-const MOST_IN_A_LIST: usize = 1 << 16;
-const MOST_ELEMENTS: usize = 16;
+const MAX_CHARACTERS: usize = 256;
+const MAX_LIST_LENGTH: usize = 1 << 16;
+const MAX_ELEMENTS: usize = 16;
 const AMD_TOPOLOGY_IS_PCIE: u64 = 1;
 
 impl Kind {
@@ -15,8 +15,8 @@ impl Kind {
             return None;
         }
         Some(match self {
-            Self::Text => Value::Text(Text::from_c_bytes(reply).shortened(MOST_CHARACTERS)),
-            Self::Words => Value::Text(Text::from_c_bytes(reply).shortened(MOST_IN_A_LIST)),
+            Self::Text => Value::Text(Text::from_c_bytes(reply).shortened(MAX_CHARACTERS)),
+            Self::Words => Value::Text(Text::from_c_bytes(reply).shortened(MAX_LIST_LENGTH)),
             Self::Bool | Self::Choice(_) => Value::Number(Width::U32.one(reply)?),
             Self::Flags(_) => Value::Number(Width::U64.one(reply)?),
             Self::Number(width, _) => Value::Number(width.one(reply)?),
@@ -55,7 +55,7 @@ impl Width {
 
     fn many(self, reply: &[u8]) -> Option<Vec<u64>> {
         let elements = reply.chunks(self.bytes());
-        if elements.len() > MOST_ELEMENTS {
+        if elements.len() > MAX_ELEMENTS {
             return None;
         }
         elements.map(|element| self.one(element)).collect()

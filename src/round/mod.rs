@@ -14,7 +14,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 
 use crate::model::{BurnIn, Device, Driver, Findings, Handle, Prober, Text, Update};
-use crate::model::{Care, Detail, HostLoad};
+use crate::model::{Detail, HostLoad, WhenInUse};
 use crate::store::StateDirectory;
 pub use deadline::within;
 use supervisor::TIME_TO_LEAVE;
@@ -25,7 +25,7 @@ pub struct RoundSettings {
     pub enumerate_timeout: Duration,
     pub probe_timeout: Duration,
     pub max_memory_bytes: Option<u64>,
-    pub care: Care,
+    pub when_in_use: WhenInUse,
     pub prober: Prober,
     pub detail: Detail,
     pub sysfs: PathBuf,
@@ -34,7 +34,7 @@ pub struct RoundSettings {
 
 impl RoundSettings {
     /// How long another probe may keep the turn: its deadline, and the ending of its worker.
-    pub fn longest_turn(&self) -> Duration {
+    pub fn max_turn(&self) -> Duration {
         self.probe_timeout + Duration::from_secs(10)
     }
 }
@@ -118,7 +118,7 @@ impl Rounds {
     /// Lets each worker leave its driver before it is killed. Their results no longer count.
     pub async fn stop(&self) {
         self.stop.send_replace(true);
-        let patience = TIME_TO_LEAVE + Duration::from_millis(500);
-        let _ = tokio::time::timeout(patience, self.stop.closed()).await;
+        let deadline = TIME_TO_LEAVE + Duration::from_millis(500);
+        let _ = tokio::time::timeout(deadline, self.stop.closed()).await;
     }
 }

@@ -6,7 +6,7 @@ use super::deadline::within;
 use super::supervisor::{Ending, ProcessState};
 use super::task::{Held, NoResult, Round, Wakefulness, no_answer};
 use super::{Progress, Test};
-use crate::model::{Care, CompilerCrash, HostLoad, ProbeTask};
+use crate::model::{CompilerCrash, HostLoad, ProbeTask, WhenInUse};
 use crate::model::{
     Device, FailureReason, PauseScope, ProbeOutcome, Prober, SkipReason, Text, Timestamp, Update,
 };
@@ -14,7 +14,7 @@ use crate::properties;
 use crate::store::LockName;
 use crate::worker::protocol::{News, ProbeReply, Task};
 
-const BETWEEN_LOOKS_FOR_A_PAUSE: Duration = Duration::from_millis(200);
+const HOLD_CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Round {
     pub async fn probe(self, device: Device, test: Test) {
@@ -76,7 +76,7 @@ impl Round {
             device: reading.reported.clone(),
             position: reading.position,
             claim: properties::claimed_address(&reading.properties),
-            care: self.settings.care,
+            when_in_use: self.settings.when_in_use,
             max_memory_bytes: self.settings.max_memory_bytes,
             timeout: self.settings.probe_timeout,
             sysfs: self.settings.sysfs.clone().into(),
@@ -105,14 +105,16 @@ impl Round {
             self.send(Progress::Waiting);
         }
         let turn = within(
-            self.settings.longest_turn(),
+            self.settings.max_turn(),
             directory.lock(LockName::ProbeTurn),
         );
         held.turn = turn
             .await
             .ok_or("another process keeps the turn to probe")?;
         match directory.try_lock(LockName::BurnIn(&device.id)) {
-            Ok(None) if self.settings.care != Care::Force => Err("a burn-in is testing it"),
+            Ok(None) if self.settings.when_in_use != WhenInUse::Force => {
+                Err("a burn-in is testing it")
+            }
             _ => Ok(()),
         }
     }
@@ -158,7 +160,7 @@ impl Round {
 
     async fn until_paused(&self) -> NoResult {
         loop {
-            tokio::time::sleep(BETWEEN_LOOKS_FOR_A_PAUSE).await;
+            tokio::time::sleep(HOLD_CHECK_INTERVAL).await;
             if let Err(cause) = self.heed_pauses(PauseScope::Probe) {
                 return cause;
             }

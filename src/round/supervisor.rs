@@ -12,7 +12,7 @@ use super::deadline::within;
 use crate::model::Text;
 use crate::os::panics;
 use crate::os::{self, ProcessGroup};
-use crate::worker::protocol::{self, LONGEST_REPLY, Request, WORKER_COMMAND};
+use crate::worker::protocol::{self, Assignment, MAX_REPLY_BYTES, WORKER_COMMAND};
 
 /// SIGKILL in the middle of a driver's work has frozen cards, so SIGTERM gets this long first.
 pub const TIME_TO_LEAVE: Duration = Duration::from_secs(3);
@@ -48,10 +48,13 @@ pub struct Worker {
 
 impl Worker {
     /// Call it on the main thread only: a worker dies with the thread that started it.
-    pub async fn start(request: &Request, variables: Vec<(&str, OsString)>) -> io::Result<Self> {
+    pub async fn start(
+        assignment: &Assignment,
+        variables: Vec<(&str, OsString)>,
+    ) -> io::Result<Self> {
         let mut command = os::own_program()?;
         command.arg(WORKER_COMMAND).envs(variables);
-        let line = protocol::to_line(request)?;
+        let line = protocol::to_line(assignment)?;
         let os::Spawned {
             child,
             group,
@@ -81,7 +84,7 @@ impl Worker {
 
     async fn reply<Reply: DeserializeOwned>(&mut self) -> Option<Reply> {
         let mut line = Vec::new();
-        let mut reader = (&mut self.channel).take(LONGEST_REPLY);
+        let mut reader = (&mut self.channel).take(MAX_REPLY_BYTES);
         let dead = async {
             let _ = self.child.wait().await;
             tokio::time::sleep(TIME_TO_DRAIN).await;

@@ -14,12 +14,12 @@ use crate::host::cache::Cache;
 use crate::model::{Driver, PauseScope, Source, Text, Update};
 use crate::os;
 use crate::store::{Lock, LockName, holds, stuck};
-use crate::worker::protocol::{Request, Task};
+use crate::worker::protocol::{Assignment, Task};
 
 /// Less than this between the clock that counts suspends and the one that does not is noise.
-const SHORTEST_SUSPEND: Duration = Duration::from_millis(500);
+const MIN_SUSPEND: Duration = Duration::from_millis(500);
 /// A thread that is still running after this long spins in the kernel.
-const LONGEST_LINGER: Duration = Duration::from_secs(120);
+const MAX_LINGER: Duration = Duration::from_secs(120);
 
 pub struct Round {
     pub job: Job,
@@ -70,7 +70,7 @@ impl Wakefulness {
     }
 
     pub fn check(&self) -> Result<(), NoResult> {
-        if os::time_asleep().saturating_sub(self.0) > SHORTEST_SUSPEND {
+        if os::time_asleep().saturating_sub(self.0) > MIN_SUSPEND {
             return Err(NoResult::Aborted("the host was suspended meanwhile".into()));
         }
         Ok(())
@@ -131,14 +131,14 @@ impl Round {
             Source::Loader => None,
         };
         held.cache = Cache::find(self.settings.directory.path()).ok();
-        let request = Request {
+        let assignment = Assignment {
             parent: std::process::id(),
             library,
             task,
         };
-        let variables = environment::for_worker(&request, held.cache.as_ref());
+        let variables = environment::for_worker(&assignment, held.cache.as_ref());
         let wakefulness = Wakefulness::from_now();
-        let worker = (Worker::start(&request, variables).await)
+        let worker = (Worker::start(&assignment, variables).await)
             .map_err(|error| NoResult::Aborted(format!("cannot start a worker: {error}").into()))?;
         Ok(Talk {
             worker: held.worker.insert(worker),
@@ -171,7 +171,7 @@ impl Round {
         };
         let wait_for_end = async {
             if process == ProcessState::Lingering {
-                if within(LONGEST_LINGER, worker.gone()).await.is_some() {
+                if within(MAX_LINGER, worker.gone()).await.is_some() {
                     return;
                 }
                 self.note_stuck(worker);

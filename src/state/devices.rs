@@ -11,7 +11,7 @@ use crate::model::{
 };
 use crate::properties::AVAILABLE;
 
-const MOST_MISSING: usize = 1024;
+const MAX_MISSING: usize = 1024;
 
 /// In the order in which they were first seen.
 #[derive(Clone, Default)]
@@ -124,7 +124,7 @@ impl Devices {
         let mut missing = 0;
         self.all.retain(|device| {
             missing += usize::from(!device.is_present());
-            device.is_present() || missing <= MOST_MISSING
+            device.is_present() || missing <= MAX_MISSING
         });
     }
 
@@ -200,7 +200,7 @@ impl Devices {
         let live = &mut device.live;
         let is_discarded = matches!(outcome, ProbeOutcome::Discarded(_));
         live.discards = if is_discarded { live.discards + 1 } else { 0 };
-        live.is_spared = match outcome {
+        live.is_exclusive = match outcome {
             ProbeOutcome::Skipped {
                 reason: SkipReason::ExclusiveMode,
                 ..
@@ -209,7 +209,7 @@ impl Devices {
                 reason: SkipReason::Paused,
                 ..
             }
-            | ProbeOutcome::Discarded(_) => live.is_spared,
+            | ProbeOutcome::Discarded(_) => live.is_exclusive,
             _ => false,
         };
         match outcome {

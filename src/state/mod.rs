@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use crate::model::{
     Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, PauseScope, PlatformStatus,
-    Settings, Text, Twin, Update, is_pass_through,
+    Settings, Text, UnlistedGpu, Update, is_pass_through,
 };
 use devices::Devices;
 
@@ -30,7 +30,7 @@ pub struct State {
     all_asked_once: bool,
     opencl_up: Option<bool>,
     holds: Vec<Hold>,
-    twins: Vec<Twin>,
+    unlisted: Vec<UnlistedGpu>,
     /// The drivers of the stuck workers on record, which other processes may have left.
     stuck_on_record: Vec<Text>,
     state_error: Option<Text>,
@@ -130,7 +130,7 @@ impl State {
             }
             Update::BusRead(reading) => {
                 self.devices.record_bus(reading.devices);
-                self.twins = reading.twins;
+                self.unlisted = reading.unlisted;
             }
             Update::LinkLoaded(device, link) => self.devices.record_loaded_link(device, link),
             Update::UuidsUnsteady(devices) => self.devices.disregard_uuids(&devices),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::model::{Device, Text};
 
-const LONGEST_MODEL_PART: usize = 32;
+const MAX_MODEL_LENGTH: usize = 32;
 
 /// Names each device whose id is empty or taken, in an order that no driver's timing sways.
 pub fn name_all(devices: &mut [Device]) {
@@ -125,7 +125,7 @@ fn numbered(devices: &[Device], index: usize) -> Text {
     let mut length = 0;
     for word in words(model).filter(|word| !["r", "tm"].contains(&word.as_str())) {
         length += word.len() + 1;
-        if length <= LONGEST_MODEL_PART && !parts.contains(&word) {
+        if length <= MAX_MODEL_LENGTH && !parts.contains(&word) {
             parts.push(word);
         }
     }

@@ -42,7 +42,7 @@ impl State {
                 .map(|expected| self.count(expected, &devices))
                 .collect(),
             excluded,
-            twins: self.twins.clone(),
+            unlisted: self.unlisted.clone(),
             devices,
             drivers,
             opencl_up: self.opencl_up,

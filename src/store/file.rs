@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::{StateDirectory, is_absent};
 use crate::os;
 
-const LONGEST_FILE: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -106,7 +106,7 @@ pub trait WholeFile: Sized {
 
 /// None when there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
-    match os::read_file(path, LONGEST_FILE) {
+    match os::read_file(path, MAX_FILE_BYTES) {
         Err(error) if is_absent(&error) => Ok(None),
         bytes => bytes.map(Some).map_err(ReadError::Unreadable),
     }

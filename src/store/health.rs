@@ -5,13 +5,13 @@ use std::io;
 use std::path::Path;
 
 use super::{ReadError, Stored, WholeFile, file};
-use crate::health::{Event, EventLog, Memory};
+use crate::health::{Event, EventLog, History};
 
-impl Stored for Memory {
+impl Stored for History {
     const VERSION: u64 = 1;
 }
 
-impl WholeFile for Memory {
+impl WholeFile for History {
     const NAME: &str = "health.json";
 
     fn read_from(path: &Path) -> Result<Option<Self>, ReadError> {

@@ -11,7 +11,7 @@ use super::{StateDirectory, Stored};
 use crate::model::{Hold, PauseScope, Timestamp};
 use crate::os::COLON_IN_FILE_NAMES;
 
-const LONGEST_NAME: usize = 128;
+const MAX_NAME_LENGTH: usize = 128;
 /// How long a hold that cannot be read is honoured, and how long an expired one is kept.
 const BENEFIT_OF_DOUBT: Duration = Duration::from_secs(3600);
 
@@ -34,9 +34,9 @@ impl FromStr for HoldName {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let plain = |c: char| c.is_ascii_alphanumeric() || "._-:@+[] ".contains(c);
-        if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(plain) {
+        if name.is_empty() || name.len() > MAX_NAME_LENGTH || !name.chars().all(plain) {
             return Err(format!(
-                "use 1 to {LONGEST_NAME} letters, digits, spaces and . _ - : @ + [ ]"
+                "use 1 to {MAX_NAME_LENGTH} letters, digits, spaces and . _ - : @ + [ ]"
             ));
         }
         Ok(Self(name.to_owned()))

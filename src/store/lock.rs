@@ -10,7 +10,7 @@ use crate::os;
 
 const RETRY: Duration = Duration::from_millis(20);
 /// A command holds the inventory's lock only while it writes, and a killed daemon only while it dies.
-const INVENTORY_PATIENCE: Duration = Duration::from_secs(2);
+const INVENTORY_LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 pub enum LockName<'a> {
@@ -73,7 +73,7 @@ impl StateDirectory {
 
     /// As `lock`, for the inventory. None when another process keeps it.
     pub(super) async fn wait_for_inventory(&self) -> Option<Option<Lock>> {
-        tokio::time::timeout(INVENTORY_PATIENCE, self.lock(LockName::Inventory))
+        tokio::time::timeout(INVENTORY_LOCK_TIMEOUT, self.lock(LockName::Inventory))
             .await
             .ok()
     }

@@ -20,7 +20,7 @@ pub use file::{ReadError, Stored, WholeFile, replace};
 pub use lock::{Lock, LockName};
 pub use writer::{Restored, StateWriter};
 
-use crate::health::{EventLog, Memory};
+use crate::health::{EventLog, History};
 use crate::model::Device;
 use crate::os;
 use crate::os::variable;
@@ -30,7 +30,7 @@ use inventory::Inventory;
 #[derive(Clone, Copy)]
 pub struct State<'a> {
     pub devices: &'a [Device],
-    pub memory: &'a Memory,
+    pub history: &'a History,
     pub events: &'a EventLog,
 }
 
@@ -82,13 +82,13 @@ impl StateDirectory {
 
     /// An image is made by deleting the inventory. What is then left was about another host.
     fn has_leftovers(&self) -> bool {
-        self.is_fresh() && Memory::path(self).exists()
+        self.is_fresh() && History::path(self).exists()
     }
 
     fn remove_leftovers(&self) -> io::Result<()> {
         if self.has_leftovers() {
             let requests = requests::files(self).into_iter().map(|(_, path)| path);
-            for path in requests.chain([EventLog::path(self), Memory::path(self)]) {
+            for path in requests.chain([EventLog::path(self), History::path(self)]) {
                 remove(&path)?;
             }
         }
@@ -108,7 +108,7 @@ impl StateDirectory {
         let (mut restored, mut error) = (Restored::default(), None);
         if !self.is_fresh() {
             // In the reverse of the order of writing, so that no record is of an unknown device.
-            restored.memory = one(self, &mut error);
+            restored.history = one(self, &mut error);
             restored.events = one(self, &mut error);
             restored.inventory = one(self, &mut error);
         }

@@ -5,7 +5,7 @@ use tempfile::TempDir;
 use super::inventory::Inventory;
 use super::{Access, ReadError, StateDirectory, WholeFile, requests};
 use crate::fixtures;
-use crate::health::{EventLog, Kind, Memory};
+use crate::health::{EventLog, History, Kind};
 use crate::model::{Action, Presence, Request, Timestamp};
 
 fn sample(name: &str) -> String {
@@ -46,9 +46,9 @@ fn version_1_of_the_inventory_opens_whole() {
 
 #[test]
 fn version_1_of_the_health_record_opens_whole() {
-    let memory = opens_whole::<Memory>();
+    let history = opens_whole::<History>();
     assert!(
-        memory
+        history
             .problems()
             .iter()
             .any(|problem| problem.kind == Kind::WrongResult)
@@ -83,7 +83,7 @@ fn version_1_of_each_request_opens_whole() {
 fn a_newer_version_is_told_from_damage() {
     let newer = r#"{"version": 2, "hosts": 1}"#;
     assert!(matches!(load::<Inventory>(newer), Err(ReadError::Newer(2))));
-    assert!(matches!(load::<Memory>(newer), Err(ReadError::Newer(2))));
+    assert!(matches!(load::<History>(newer), Err(ReadError::Newer(2))));
     assert!(matches!(
         load::<EventLog>(sample(EventLog::NAME) + newer),
         Err(ReadError::Newer(2))
@@ -99,7 +99,7 @@ fn a_newer_version_is_told_from_damage() {
             "{damaged}"
         );
         assert!(
-            matches!(load::<Memory>(damaged), Err(ReadError::Damaged(_))),
+            matches!(load::<History>(damaged), Err(ReadError::Damaged(_))),
             "{damaged}"
         );
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, bail};
 
 use super::{Lock, LockName, ReadError, State, StateDirectory, WholeFile, inventory::Inventory};
-use crate::health::{EventLog, Memory};
+use crate::health::{EventLog, History};
 use crate::model::Device;
 
 /// Bounds how far back `last_seen` can fall after a power cut.
@@ -17,7 +17,7 @@ pub struct StateWriter {
     directory: StateDirectory,
     lock: Option<Lock>,
     inventory: Slot<Inventory>,
-    memory: Slot<Memory>,
+    history: Slot<History>,
     events: Slot<EventLog>,
 }
 
@@ -33,7 +33,7 @@ enum Slot<T> {
 #[derive(Default)]
 pub struct Restored {
     pub inventory: Option<Inventory>,
-    pub memory: Option<Memory>,
+    pub history: Option<History>,
     pub events: Option<EventLog>,
 }
 
@@ -58,7 +58,7 @@ impl StateWriter {
             directory,
             lock,
             inventory: Slot::Unread,
-            memory: Slot::Unread,
+            history: Slot::Unread,
             events: Slot::Unread,
         }
     }
@@ -80,12 +80,12 @@ impl StateWriter {
         }
         let may_write = self.has_lock();
         restored.inventory = self.inventory.restore(directory, may_write)?;
-        let (memory, events) = (
-            self.memory.restore(directory, may_write),
+        let (history, events) = (
+            self.history.restore(directory, may_write),
             self.events.restore(directory, may_write),
         );
-        let memory = memory.map(|memory| restored.memory = memory);
-        memory.and(events.map(|events| restored.events = events))
+        let history = history.map(|history| restored.history = history);
+        history.and(events.map(|events| restored.events = events))
     }
 
     /// Writes each file of which a restart would know too little. The inventory comes first, since
@@ -97,8 +97,8 @@ impl StateWriter {
         let events = self
             .events
             .save(directory, state.events, |new, old| !new.is_the_same(old));
-        self.memory
-            .save(directory, state.memory, Memory::has_outgrown)
+        self.history
+            .save(directory, state.history, History::needs_saving)
             .and(events)
     }
 
@@ -121,7 +121,7 @@ impl StateWriter {
     /// Also writes the dates and ages that have only moved on.
     pub fn save_all(&mut self, state: State<'_>) -> anyhow::Result<()> {
         self.inventory.forget_saved();
-        self.memory.forget_saved();
+        self.history.forget_saved();
         self.save_changes(state)
     }
 

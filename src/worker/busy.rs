@@ -11,14 +11,14 @@ use super::nvml;
 use crate::host::load::Load;
 use crate::host::sysfs::PciDevice;
 use crate::model::facts::GpuVendor;
-use crate::model::{Care, HostLoad, ProbeTask};
 use crate::model::{DeviceType, FailureReason, ProbeOutcome, SkipReason, units};
+use crate::model::{HostLoad, ProbeTask, WhenInUse};
 use crate::opencl::Stop;
 
 /// An idle desktop keeps its GPU a few percent busy.
 const IDLE_PERCENT: u32 = 10;
 /// NVML averages over up to a second, and counts its own waking of a card as load.
-const BETWEEN_SAMPLES: Duration = Duration::from_millis(1500);
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(1500);
 
 /// Read before the driver is loaded.
 pub struct Signs {
@@ -45,7 +45,7 @@ impl Signs {
             nvml: sample(),
         };
         if signs.jobs() == 0 && signs.nvml_load() > Some(IDLE_PERCENT) {
-            std::thread::sleep(BETWEEN_SAMPLES);
+            std::thread::sleep(SAMPLE_INTERVAL);
             signs.nvml = sample();
         }
         signs
@@ -80,14 +80,14 @@ impl Signs {
                 format!("NVML says that {fault}"),
             ));
         }
-        if task.care == Care::SpareExclusive
+        if task.when_in_use == WhenInUse::SkipBusyAndExclusive
             && self.nvml.iter().any(|card| card.is_exclusive == Some(true))
         {
             let detail = "it is in exclusive mode, where a probe would lock out a job that starts";
             return Some(ProbeOutcome::skipped(SkipReason::ExclusiveMode, detail));
         }
         self.of_a_job(task)
-            .filter(|_| task.care != Care::Force)
+            .filter(|_| task.when_in_use != WhenInUse::Force)
             .map(busy)
     }
 
@@ -101,7 +101,7 @@ impl Signs {
         } else {
             let free = self
                 .free_bytes()
-                .filter(|free| free / 2 < task.most_of(task.device.memory_bytes))?;
+                .filter(|free| free / 2 < task.max_bytes_of(task.device.memory_bytes))?;
             Some(format!("only {} is free", units::bytes(free)))
         }
     }

@@ -1,4 +1,4 @@
-//! The child process: one request, its reply, exit. Only it ever loads a driver.
+//! The child process: one assignment, its reply, exit. Only it ever loads a driver.
 
 mod busy;
 mod nvml;
@@ -10,7 +10,7 @@ use std::io::{BufRead, BufReader, Write};
 use anyhow::{Context, ensure};
 
 use crate::{opencl, os};
-use protocol::{Request, Task};
+use protocol::{Assignment, Task};
 
 pub fn run() -> ! {
     match serve() {
@@ -27,18 +27,18 @@ fn serve() -> anyhow::Result<()> {
     let mut line = String::new();
     (BufReader::new(&attached.channel).read_line(&mut line))
         .context("only the exporter itself starts workers")?;
-    let request: Request = serde_json::from_str(&line)?;
-    ensure!(os::is_tied_to(request.parent), "the parent is gone");
+    let assignment: Assignment = serde_json::from_str(&line)?;
+    ensure!(os::is_tied_to(assignment.parent), "the parent is gone");
     let send = |line: Vec<u8>| (&attached.channel).write_all(&line);
-    match &request.task {
+    match &assignment.task {
         Task::Enumerate { detail, sysfs } => {
-            let listed = opencl::enumerate(request.library.as_deref(), *detail, sysfs.as_ref());
+            let listed = opencl::enumerate(assignment.library.as_deref(), *detail, sysfs.as_ref());
             send(protocol::to_line(&listed)?)?;
         }
         // A parent that no longer listens is about to end this process.
         Task::Probe(task) => probe::run(
             task,
-            request.library.as_deref(),
+            assignment.library.as_deref(),
             &attached.asked_to_stop,
             &|news| {
                 let _ = protocol::to_line(&news).map(send);

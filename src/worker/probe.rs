@@ -13,7 +13,7 @@ use crate::model::{Findings, Link, ProbeOutcome};
 use crate::opencl::{self, Allowance, Attempts, Hooks, Stop};
 use crate::os;
 
-const BETWEEN_SIGNS_OF_LIFE: Duration = Duration::from_millis(100);
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn run(
     task: &ProbeTask,
@@ -41,7 +41,7 @@ pub fn run(
         if asked_to_stop.load(Ordering::Relaxed) {
             return Err(ProbeOutcome::Discarded("it was told to stop".into()).into());
         }
-        if task.burn_in.is_some() && last_told.get().elapsed() > BETWEEN_SIGNS_OF_LIFE {
+        if task.burn_in.is_some() && last_told.get().elapsed() > HEARTBEAT_INTERVAL {
             last_told.set(Instant::now());
             tell(News::Alive);
         }

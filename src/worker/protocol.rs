@@ -9,10 +9,10 @@ use crate::model::{Detail, Findings, Link, ProbeOutcome, ProbeTask};
 
 /// The hidden command that makes this program a worker.
 pub const WORKER_COMMAND: &str = "worker";
-pub const LONGEST_REPLY: u64 = 32 << 20;
+pub const MAX_REPLY_BYTES: u64 = 32 << 20;
 
 #[derive(Serialize, Deserialize)]
-pub struct Request {
+pub struct Assignment {
     /// Lets a worker notice that its parent died before it could ask to die with it.
     pub parent: u32,
     /// None when the loader is asked as it is.

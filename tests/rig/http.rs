@@ -3,7 +3,7 @@
 use ureq::Agent;
 use ureq::http::{HeaderMap, Request};
 
-use super::wait::PATIENCE;
+use super::wait::TIMEOUT;
 
 #[derive(Debug)]
 pub struct Response {
@@ -24,7 +24,7 @@ pub fn request(method: &str, url: &str, headers: &[(&str, &str)]) -> Response {
         .proxy(None)
         .http_status_as_error(false)
         .max_redirects(0);
-    let agent = config.timeout_global(Some(PATIENCE)).build().new_agent();
+    let agent = config.timeout_global(Some(TIMEOUT)).build().new_agent();
     let mut request = Request::builder().method(method).uri(url);
     for (name, value) in headers {
         request = request.header(*name, *value);

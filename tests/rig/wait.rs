@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 /// Only a failing test waits this long, so it allows for a loaded machine and a cold kernel cache.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const TIMEOUT: Duration = Duration::from_secs(90);
 
 #[track_caller]
 pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
@@ -13,7 +13,7 @@ pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn until_some<T>(what: &str, attempt: impl FnMut() -> Option<T>) -> T {
-    until_within(PATIENCE, what, attempt)
+    until_within(TIMEOUT, what, attempt)
 }
 
 #[track_caller]

@@ -14,7 +14,7 @@ use super::flags::Flags;
 use super::survey::Survey;
 use super::{narration, terminal, values};
 use crate::host::load::Load;
-use crate::model::Care;
+use crate::model::WhenInUse;
 use crate::model::{
     Action, BurnIn, MemoryShare, ProbeOutcome, Request, Selector, Text, Timestamp, Update, units,
 };
@@ -24,7 +24,7 @@ use crate::round::{Progress, Test};
 use crate::store::{LockName, requests};
 use trial::{Grade, Trial};
 
-const BETWEEN_REDRAWS: Duration = Duration::from_millis(500);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Test most of each device's memory, and its arithmetic under sustained load
 ///
@@ -61,7 +61,7 @@ impl BurnInCommand {
     }
 
     async fn test(&self, flags: &Flags) -> anyhow::Result<Grade> {
-        let mut survey = Survey::before_testing(flags, Care::of_a_command(self.force)).await?;
+        let mut survey = Survey::before_testing(flags, WhenInUse::of_a_command(self.force)).await?;
         let mut cards = choice::cards(&survey.monitor.state.snapshot(), self.only.as_ref());
         match &self.only {
             Some(only) if cards.is_empty() => bail!(
@@ -76,9 +76,9 @@ impl BurnInCommand {
         let directory = survey.rounds.settings().directory.clone();
         let _ = directory.create();
         // No probe runs or begins while the cards are claimed.
-        let patience = survey.rounds.settings().longest_turn();
+        let deadline = survey.rounds.settings().max_turn();
         narration::waiting();
-        let turn = within(patience, directory.lock(LockName::ProbeTurn));
+        let turn = within(deadline, directory.lock(LockName::ProbeTurn));
         let turn = survey.unless_interrupted(turn).await;
         narration::done();
         let Some(turn) = turn? else {
@@ -115,7 +115,7 @@ impl BurnInCommand {
         let began = Instant::now();
         while running > 0 {
             terminal::progress(&self.progress(trials, began));
-            let Ok(next) = tokio::time::timeout(BETWEEN_REDRAWS, survey.heard()).await else {
+            let Ok(next) = tokio::time::timeout(REDRAW_INTERVAL, survey.heard()).await else {
                 continue;
             };
             match next {

@@ -13,8 +13,8 @@ use super::flags::Flags;
 use super::known::Known;
 use super::survey::Survey;
 use crate::api::DeviceJson;
-use crate::model::Care;
 use crate::model::Hold;
+use crate::model::WhenInUse;
 use crate::store::{Access, holds};
 use crate::{os, socket};
 use report::Report;
@@ -73,7 +73,7 @@ impl Check {
         };
         let waited = Duration::from_secs(started.elapsed().as_secs());
         rounds.enumerate_timeout = rounds.enumerate_timeout.min(most.saturating_sub(waited));
-        rounds.care = Care::SpareBusy;
+        rounds.when_in_use = WhenInUse::SkipBusy;
         rounds.probe_timeout = rounds.probe_timeout.min(PROBE_TIMEOUT);
         let mut settings = flags.settings_beside(known.daemon.as_ref());
         settings.probe_disabled &= !self.probe;
@@ -111,10 +111,12 @@ impl Check {
 async fn ask_daemon(flags: &Flags) -> anyhow::Result<Report> {
     let directory = flags.directory(Access::Read);
     let answer = socket::ask(&directory).await?;
-    let socket::Answer { daemon, memory, .. } = answer
+    let socket::Answer {
+        daemon, history, ..
+    } = answer
         .with_context(|| format!("no daemon is running on {}", directory.path().display()))?;
     let pause = Hold::widest(&holds::in_force(&directory).context("cannot look for pauses")?);
-    let mut report = Report::new(memory.problems(), daemon.devices, &daemon.settings, pause);
+    let mut report = Report::new(history.problems(), daemon.devices, &daemon.settings, pause);
     if !daemon.all_asked {
         report.cannot_tell("the daemon has yet to hear from every driver".into());
     }

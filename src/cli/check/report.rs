@@ -13,8 +13,8 @@ use crate::health::{Kind, Problem, Status};
 use crate::model::{Device, PauseScope, ProbeOutcome, Settings, SkipReason, Snapshot, Text, units};
 
 /// With the words before it, this stays within the 255 bytes that Slurm's accounting keeps of a reason.
-const LONGEST_SUMMARY: usize = 180;
-const MOST_IDS_NAMED: usize = 3;
+const MAX_SUMMARY_BYTES: usize = 180;
+const MAX_IDS_NAMED: usize = 3;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -182,7 +182,7 @@ impl Report {
             groups.entry(*reason).or_default().push(device_id);
         }
         let text = |(reason, ids): (Reason, Vec<&str>)| {
-            let who = if ids.len() > MOST_IDS_NAMED {
+            let who = if ids.len() > MAX_IDS_NAMED {
                 units::counted(ids.len(), "device")
             } else {
                 ids.join(", ")
@@ -206,10 +206,10 @@ fn summary(parts: Vec<String>) -> String {
         .rev()
         .map(|shown| parts[..shown].join("; ") + &more(shown));
     let summary = lines
-        .find(|line| line.len() <= LONGEST_SUMMARY)
+        .find(|line| line.len() <= MAX_SUMMARY_BYTES)
         .unwrap_or_else(|| {
             let (mut first, ending) = (parts[0].clone(), format!("...{}", more(1)));
-            while first.len() + ending.len() > LONGEST_SUMMARY {
+            while first.len() + ending.len() > MAX_SUMMARY_BYTES {
                 first.pop();
             }
             first + &ending

@@ -91,11 +91,11 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
         let maybe_served =
             gpus(snapshot).any(|gpu| gpu.pci_address.is_none() && gpu.maker() == Some(card.vendor));
         // Whether a listed card's twin is a problem is for the verdict to say.
-        let is_twin = snapshot
-            .twins
+        let is_judged = snapshot
+            .unlisted
             .iter()
-            .any(|twin| twin.address == card.address);
-        if maybe_served || is_twin || snapshot.devices.iter().any(is_here) {
+            .any(|gpu| gpu.address == card.address);
+        if maybe_served || is_judged || snapshot.devices.iter().any(is_here) {
             continue;
         }
         let holder = card

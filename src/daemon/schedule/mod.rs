@@ -12,9 +12,9 @@ use crate::model::{Device, Driver, Handle, PauseScope, ProbeOutcome, Settings, S
 use crate::round::Job;
 use crate::state::State;
 
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// Leaves the other half of a minute for a driver's cards to take their turns.
-const LONGEST_FOLLOW_UP: Duration = Duration::from_secs(30);
+const MAX_FOLLOW_UP_DELAY: Duration = Duration::from_secs(30);
 
 pub struct Schedule {
     enumerate_interval: Duration,
@@ -190,7 +190,7 @@ impl Schedule {
     /// After a first failure, all of the driver's cards tell whether it was chance, the card or the
     /// compiler. After a recovery, those that still fail must not be left so until they alert.
     fn follow_up(&mut self, state: &State, device: &Device, now: Instant) {
-        let soon = now + self.retry().min(LONGEST_FOLLOW_UP);
+        let soon = now + self.retry().min(MAX_FOLLOW_UP_DELAY);
         for other in state
             .devices()
             .iter()
@@ -236,7 +236,7 @@ impl Schedule {
     }
 
     fn retry(&self) -> Duration {
-        (self.probe_interval / 4).min(LONGEST_RETRY)
+        (self.probe_interval / 4).min(MAX_RETRY_DELAY)
     }
 
     /// An interval counts from the end of a round, since some drivers take seconds to load.

@@ -248,7 +248,7 @@ fn a_driver_is_asked_seldom_while_a_card_sleeps_and_all_is_well() {
         }
         state.apply(Update::BusRead(BusReading {
             devices: handles.into_iter().zip(slots).collect(),
-            twins: Vec::new(),
+            unlisted: Vec::new(),
         }));
         assert_eq!(&asked_at(&state, schedule, start), minutes);
     }

@@ -130,7 +130,7 @@ impl Hardware {
             .plugged
             .chars()
             .filter(|card| known.iter().all(|(_, it)| it != card));
-        let twin = |card| Twin {
+        let gpu = |card| UnlistedGpu {
             address: address(card),
             ids: ids(),
             kernel_driver: self.slot(card).kernel_driver,
@@ -142,7 +142,7 @@ impl Hardware {
             .map(|&(handle, card)| (handle, Bus::Occupied(self.slot(card))));
         BusReading {
             devices: devices.collect(),
-            twins: unknown.map(twin).collect(),
+            unlisted: unknown.map(gpu).collect(),
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Acts a story out: the state, the memory and the verdict of one host, with its own clock.
+//! Acts a story out: the state, the history and the verdict of one host, with its own clock.
 
 use std::time::Duration;
 
 use super::hardware::{Hardware, address, letter};
 use super::step::{Step, Words};
 use crate::fixtures::{install, measured};
-use crate::health::{self, Event, Kind, Memory, Now, Problem, Subject, Verdict};
+use crate::health::{self, Event, History, Kind, Now, Problem, Subject, Verdict};
 use crate::model::*;
 use crate::state::State;
 use crate::store::inventory::Inventory;
@@ -13,10 +13,10 @@ use crate::store::inventory::Inventory;
 #[derive(Default)]
 pub struct Host {
     pub state: State,
-    pub memory: Memory,
+    pub history: History,
     pub verdict: Verdict,
     pub events: Vec<Event>,
-    saved: Memory,
+    saved: History,
     settings: Settings,
     installed: Vec<Words>,
     hardware: Hardware,
@@ -188,7 +188,7 @@ impl Host {
                 self.restart();
             }
             Step::OnlyTheInventory => {
-                self.saved = Memory::default();
+                self.saved = History::default();
                 self.restart();
             }
             Step::ClockSteps(hours) => self.time += hours * 3_600_000,
@@ -212,9 +212,9 @@ impl Host {
                 let time = self.now().time;
                 self.events.extend(match what.parse() {
                     Ok(card) => self
-                        .memory
+                        .history
                         .clear_device(&address(card).to_string().into(), time),
-                    Err(_) => self.memory.clear_driver(&what.into(), time),
+                    Err(_) => self.history.clear_driver(&what.into(), time),
                 });
             }
             change => self.hardware.change(change),
@@ -238,9 +238,9 @@ impl Host {
     /// Saves no more often than the daemon, so that a restart knows no more than a real one.
     fn judge(&mut self) {
         let now = self.now();
-        let (verdict, events) = health::judge(self.state.snapshot(), &mut self.memory, &now);
-        if self.memory.has_outgrown(&self.saved) && verdict.snapshot.state_error.is_none() {
-            self.saved = self.memory.clone();
+        let (verdict, events) = health::judge(self.state.snapshot(), &mut self.history, &now);
+        if self.history.needs_saving(&self.saved) && verdict.snapshot.state_error.is_none() {
+            self.saved = self.history.clone();
         }
         self.verdict = verdict;
         self.events.extend(events);
@@ -258,8 +258,8 @@ impl Host {
         self.read_bus();
         let saved = serde_json::from_value(serde_json::to_value(&self.saved).unwrap()).unwrap();
         let now = self.now();
-        self.memory = Memory::default();
-        self.memory.restore(saved, self.state.devices(), &now);
+        self.history = History::default();
+        self.history.restore(saved, self.state.devices(), &now);
     }
 
     fn answer(&mut self, driver: Words, result: Enumeration) {

@@ -13,7 +13,7 @@ pub use processors::processor_cache;
 pub use reader::BusReader;
 
 use crate::model::facts::{GpuOnBus, GpuVendor};
-use crate::model::{Link, PciAddress, PciIds, Slot, Text, Twin};
+use crate::model::{Link, PciAddress, PciIds, Slot, Text, UnlistedGpu};
 use crate::os::{self, read_number, read_text};
 
 const DISPLAY_CLASS: &str = "0x03";
@@ -135,7 +135,7 @@ impl PciDevice {
         }
     }
 
-    fn twin_of(&self, known: &[PciIds]) -> Option<Twin> {
+    fn as_unlisted(&self, known: &[PciIds]) -> Option<UnlistedGpu> {
         let ids = self.ids().filter(|ids| known.contains(ids))?;
         let files = self
             .folder
@@ -151,7 +151,7 @@ impl PciDevice {
         let is_overridden = self
             .text("driver_override")
             .is_some_and(|name| !["", "(null)"].contains(&&*name));
-        Some(Twin {
+        Some(UnlistedGpu {
             address: self.address,
             ids,
             // A virtual function may have the ids of its card.

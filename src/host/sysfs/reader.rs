@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::{all, claim, pci_devices};
 use crate::model::{Bus, BusReading, Device, PciAddress};
 
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -59,15 +59,15 @@ impl BusReader {
             .filter(|card| slots.iter().all(|slot| slot.address != card.address))
         {
             let (address, known_ids) = (card.address, known_ids.clone());
-            let twin = self.ask(address, move || card.twin_of(&known_ids));
+            let gpu = self.ask(address, move || card.as_unlisted(&known_ids));
             let last = || {
                 self.last
-                    .twins
+                    .unlisted
                     .iter()
-                    .find(|twin| twin.address == address)
+                    .find(|gpu| gpu.address == address)
                     .cloned()
             };
-            reading.twins.extend(twin.unwrap_or_else(last));
+            reading.unlisted.extend(gpu.unwrap_or_else(last));
         }
         self.last = reading.clone();
         reading
@@ -86,7 +86,7 @@ impl BusReader {
         let (sender, answer) = mpsc::channel();
         jobs.send(Box::new(move || drop(sender.send(read()))))
             .ok()?;
-        let answer = answer.recv_timeout(PATIENCE).ok();
+        let answer = answer.recv_timeout(TIMEOUT).ok();
         if answer.is_some() {
             self.thread = Some((jobs, thread));
         } else {

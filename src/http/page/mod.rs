@@ -46,7 +46,7 @@ struct Page<'a> {
 impl Page<'_> {
     /// The index of the problem's device, to link to its row.
     fn row_of(&self, problem: &Problem) -> Option<usize> {
-        let card = problem.subject.card()?;
+        let card = problem.subject.labels()?;
         self.snapshot
             .devices
             .iter()

@@ -1,4 +1,4 @@
-//! Fresh inputs for kernel.cl, and the exact answers to them.
+//! Fresh inputs for arithmetic.cl, and the exact answers to them.
 //!
 //! A step is `y += m * z; z -= y`, and adds a multiple of `y` to each of six sums. It can be undone,
 //! so no error is forgotten. Integers wrap around, with a random `m`.
@@ -179,7 +179,7 @@ fn bits(of: NumberType, Wrapping(value): Integer) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::opencl::arithmetic::MOST_ROUNDS;
+    use crate::opencl::arithmetic::MAX_ROUNDS;
 
     /// Runs the kernel's loop, and shows each product and sum to `see`.
     fn run(mut lane: Lane, m: Integer, rounds: usize, mut see: impl FnMut(Integer)) -> Lane {
@@ -227,7 +227,7 @@ mod tests {
                     largest = largest.max(value.0.abs())
                 });
                 assert_eq!((end.y, end.z, end.s), (lane.y, lane.z, lane.s));
-                assert!(lane.count.0 + 3 * (MOST_ROUNDS as i64) < limit);
+                assert!(lane.count.0 + 3 * (MAX_ROUNDS as i64) < limit);
             }
             assert!((limit / 2..limit).contains(&largest), "{largest}");
         }

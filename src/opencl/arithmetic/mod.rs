@@ -12,11 +12,11 @@ use crate::model::NumberType;
 use answer::{Inputs, OPERATIONS_IN_A_ROUND, VECTORS_IN_A_SET};
 
 /// llvmpipe silently ends a loop after 65,535 iterations.
-const MOST_ROUNDS: usize = 30_000;
+const MAX_ROUNDS: usize = 30_000;
 /// Enough to hide the loads before the loop and the digest after it.
 const ENOUGH_ROUNDS: usize = 1024;
 /// Twice what the largest GPUs run at once.
-const MOST_ITEMS: usize = 1 << 19;
+const MAX_ITEMS: usize = 1 << 19;
 const GROUP: usize = 64;
 
 /// The test of one type, at the size that suits its device.
@@ -27,34 +27,34 @@ pub struct Arithmetic<'a> {
     inputs: Buffer,
     results: Buffer,
     group: usize,
-    most_groups: usize,
+    max_groups: usize,
     /// In rounds of one work group.
     size: usize,
 }
 
 impl<'a> Arithmetic<'a> {
-    /// Also gives the launches that found the size. The results take at most `most_words`.
+    /// Also gives the launches that found the size. The results take at most `max_words`.
     pub fn fitted(
         bench: &'a Bench<'a>,
         (of, kernel): &'a (NumberType, Kernel),
-        most_words: usize,
+        max_words: usize,
         pace: Pace,
     ) -> Step<(Self, Samples)> {
         let group = bench.group_for(kernel, bench.layout.group.min(GROUP));
-        let most_groups = (MOST_ITEMS.min(most_words) / group).max(1);
+        let max_groups = (MAX_ITEMS.min(max_words) / group).max(1);
         let input_bytes = SETS * VECTORS_IN_A_SET * bench.layout.width(*of) * of.bytes();
         let mut test = Self {
             of: *of,
             bench,
             kernel,
             inputs: bench.buffer(input_bytes / 4)?,
-            results: bench.buffer(most_groups * group)?,
+            results: bench.buffer(max_groups * group)?,
             group,
-            most_groups,
+            max_groups,
             size: 1,
         };
         let pace = pace.with_latency_of(|| test.launch())?;
-        let (_, timings) = pace.fit(most_groups * MOST_ROUNDS, |size| {
+        let (_, timings) = pace.fit(max_groups * MAX_ROUNDS, |size| {
             test.size = size;
             test.launch()
         })?;
@@ -71,7 +71,7 @@ impl<'a> Arithmetic<'a> {
     /// Groups and rounds. More work first lengthens the loop, then fills the device, and then
     /// lengthens the loop again.
     fn shape(&self) -> (usize, usize) {
-        let groups = self.size.div_ceil(ENOUGH_ROUNDS).min(self.most_groups);
+        let groups = self.size.div_ceil(ENOUGH_ROUNDS).min(self.max_groups);
         (groups, self.size / groups)
     }
 

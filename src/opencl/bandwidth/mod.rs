@@ -18,7 +18,7 @@ use buffers::Buffers;
 const GPU_WARM_UP: Duration = Duration::from_millis(100);
 const CYCLE_TIME: Duration = Duration::from_millis(30);
 const READ_TIME: Duration = Duration::from_millis(50);
-const FEWEST_SAMPLES: usize = 3;
+const MIN_SAMPLES: usize = 3;
 
 /// Gives the bandwidths, the size of the buffers and the launch latency. `after_transfers` is
 /// called while the link is still at work.
@@ -48,7 +48,7 @@ fn measure_in(
     let pace = Pace {
         longest,
         launch_latency,
-        patience: 2,
+        slow_launches: 2,
     };
     // This is also the warm-up: it compiles, and touches every page.
     pace.fit(sizes.groups, |groups| {
@@ -75,7 +75,7 @@ fn run_operations(
 ) -> Step<[(Operation, Samples); 5]> {
     let [mut read, mut write, mut copy] = <[Samples; 3]>::default();
     let mut read_for_a_while = |buffers: &mut Buffers| {
-        repeat(FEWEST_SAMPLES, READ_TIME, || {
+        repeat(MIN_SAMPLES, READ_TIME, || {
             let timing = buffers.read_next()?;
             read.push(buffers.bytes(), timing);
             Ok(())
@@ -83,7 +83,7 @@ fn run_operations(
     };
     // Reads come first and last, so that one burst of other work cannot cover them all.
     read_for_a_while(buffers)?;
-    repeat(FEWEST_SAMPLES, CYCLE_TIME, || {
+    repeat(MIN_SAMPLES, CYCLE_TIME, || {
         let cycle = buffers.cycle()?;
         write.push(buffers.bytes(), cycle.write);
         copy.push(2 * buffers.bytes(), cycle.copy);

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crate::host::sysfs::processor_cache;
 use crate::model::units::{self, KIB, MIB};
-use crate::model::{Care, ProbeTask};
 use crate::model::{ProbeOutcome, SkipReason};
+use crate::model::{ProbeTask, WhenInUse};
 use crate::opencl::layout::Layout;
 use crate::opencl::query::Device;
 use crate::opencl::stop::Step;
@@ -16,7 +16,7 @@ use crate::properties;
 const LARGEST_BUFFER: u64 = 1024 * MIB;
 /// Long enough on the fastest link to hide a transfer's fixed cost.
 const LARGEST_CHUNK: u64 = 8 * MIB;
-const LEAST_ON_A_CPU: u64 = 256 * MIB;
+const MIN_BYTES_ON_A_CPU: u64 = 256 * MIB;
 const CACHES_TO_DEFEAT_ONE: u64 = 8;
 
 /// The limits on a probe's memory, in bytes. None where there is none, or none is known.
@@ -40,7 +40,7 @@ impl Limits {
         let enough = |cache: u64| {
             cache
                 .saturating_mul(CACHES_TO_DEFEAT_ONE)
-                .max(LEAST_ON_A_CPU)
+                .max(MIN_BYTES_ON_A_CPU)
         };
         let bounds = [
             self.host_headroom.map(|bytes| bytes / 2),
@@ -73,7 +73,7 @@ impl Sizes {
             .shares_host_memory()
             .then(|| os::memory_headroom(sysfs));
         let limits = Limits {
-            most: task.most_of(device.size(properties::GLOBAL_MEM_SIZE)),
+            most: task.max_bytes_of(device.size(properties::GLOBAL_MEM_SIZE)),
             largest_allocation: device.size(properties::MAX_ALLOCATION),
             host_headroom: headroom.flatten(),
             processor_cache: device.is_cpu().then(cache).flatten(),
@@ -83,7 +83,9 @@ impl Sizes {
             ProbeOutcome::skipped(SkipReason::Busy, detail).into()
         };
         match device.free_bytes() {
-            Some(free) if task.care != Care::Force && free / 2 < limits.budget() => Err(full(free)),
+            Some(free) if task.when_in_use != WhenInUse::Force && free / 2 < limits.budget() => {
+                Err(full(free))
+            }
             _ => Self::plan(&limits, layout)
                 .ok_or_else(|| full(limits.budget().min(limits.largest_buffer()))),
         }

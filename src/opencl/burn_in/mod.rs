@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::bench::Bench;
 use super::known_answers::{self, Test};
-use super::pace::{LONGEST_LAUNCH, Pace, repeat};
+use super::pace::{MAX_LAUNCH_TIME, Pace, repeat};
 use super::stop::Step;
 use super::timing::Samples;
 use crate::model::{Findings, Measurement, NumberType};
@@ -15,8 +15,8 @@ use blocks::Blocks;
 pub use share::Allowance;
 
 /// Memory and arithmetic take turns, each for a tenth of the whole time or for this long.
-const LONGEST_TURN: Duration = Duration::from_secs(5);
-const FEWEST_SAMPLES: usize = 3;
+const MAX_TURN: Duration = Duration::from_secs(5);
+const MIN_SAMPLES: usize = 3;
 
 /// Tells `found` what it has so far, after each step.
 pub fn burn_in(
@@ -27,12 +27,12 @@ pub fn burn_in(
     found: &mut dyn FnMut(&Findings),
 ) -> Step<()> {
     let began = Instant::now();
-    let turn = || (LONGEST_TURN.min(length / 10)).min(length.saturating_sub(began.elapsed()));
+    let turn = || (MAX_TURN.min(length / 10)).min(length.saturating_sub(began.elapsed()));
     let pace = Pace {
         // A card that throttles, or pages its memory, still stays far from the watchdog.
-        longest: LONGEST_LAUNCH / 2,
+        longest: MAX_LAUNCH_TIME / 2,
         launch_latency: probed.launch_latency,
-        patience: 3,
+        slow_launches: 3,
     };
     let tests = known_answers::tests(bench, probed.buffer_bytes as usize / 8, pace);
     let tests: Vec<_> = tests.collect::<Step<_>>()?;
@@ -68,7 +68,7 @@ pub fn burn_in(
 /// Runs each test in turn, and gives the rate of fp32.
 fn sustain(tests: &[Test], time: Duration, pace: Pace) -> Step<f64> {
     let mut fp32 = Samples::default();
-    repeat(FEWEST_SAMPLES, time, || {
+    repeat(MIN_SAMPLES, time, || {
         tests.iter().try_for_each(|test| match test.measures {
             Some(NumberType::Fp32) => (test.launch)(&mut fp32),
             _ => (test.launch)(&mut Samples::default()),

@@ -10,7 +10,7 @@ use crate::model::CompilerCrash;
 use crate::model::{FailureReason, NumberType, Text};
 use crate::properties;
 
-const LONGEST_BUILD_LOG: usize = 2000;
+const MAX_BUILD_LOG_LENGTH: usize = 2000;
 
 pub struct Kernels {
     pub write: Kernel,
@@ -150,7 +150,7 @@ fn compile(session: &Session, source: &str) -> Step<Program> {
     let Err(error) = session.build(&program) else {
         return Ok(program);
     };
-    let log = session.build_log(&program).shortened(LONGEST_BUILD_LOG);
+    let log = session.build_log(&program).shortened(MAX_BUILD_LOG_LENGTH);
     let detail = if log.is_empty() {
         String::new()
     } else {

@@ -4,7 +4,7 @@ use crate::model::Damage;
 
 const SPREAD: u32 = 0x9e37_79b1;
 
-/// The same pattern as in kernels.cl. No two words are equal, and neighbours differ
+/// The same pattern as in memory.cl. No two words are equal, and neighbours differ
 /// unevenly, so that memory compression finds nothing to take.
 #[derive(Clone, Copy)]
 pub struct Pattern {

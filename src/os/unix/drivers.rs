@@ -13,7 +13,7 @@ use crate::os::{read_file, variable};
 
 pub const LOADER: &str = "libOpenCL.so.1";
 const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
-const LONGEST_ICD_FILE: u64 = 8192;
+const MAX_ICD_FILE_BYTES: u64 = 8192;
 
 /// The loader can be told to load one driver only.
 pub const LOADER_TAKES_ONE_DRIVER: bool = true;
@@ -115,7 +115,7 @@ fn from_icd_file(file: PathBuf) -> io::Result<Option<Driver>> {
         let file = file.display();
         Source::BadIcdFile(format!("loaders skip {file} because {cause}").into())
     };
-    let source = match read_file(&file, LONGEST_ICD_FILE) {
+    let source = match read_file(&file, MAX_ICD_FILE_BYTES) {
         Err(error) if is_own_trouble(&error) => return Err(error),
         Err(error) if error.kind() == ErrorKind::NotFound && !file.is_symlink() => return Ok(None),
         Err(error) => skipped(&format!("it cannot be read: {error}")),

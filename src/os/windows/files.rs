@@ -13,7 +13,7 @@ use windows_sys::Win32::Storage::FileSystem::{FILE_SHARE_READ, FILE_SHARE_WRITE}
 /// A colon would begin the name of a hidden stream.
 pub const COLON_IN_FILE_NAMES: &str = "%3A";
 const RENAME_ATTEMPTS: usize = 50;
-const BETWEEN_RENAMES: Duration = Duration::from_millis(20);
+const RENAME_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What a daemon locks to show that it runs. A folder cannot be locked.
 pub fn open_attendance_mark(folder: &Path) -> io::Result<(File, PathBuf)> {
@@ -34,7 +34,7 @@ pub fn put_in_place(draft: NamedTempFile, path: &Path, _folder: &Path) -> io::Re
     for _ in 1..RENAME_ATTEMPTS {
         match std::fs::rename(&draft, path) {
             Ok(()) => return Ok(()),
-            Err(error) if is_in_use(&error) => std::thread::sleep(BETWEEN_RENAMES),
+            Err(error) if is_in_use(&error) => std::thread::sleep(RENAME_INTERVAL),
             Err(_) => break,
         }
     }

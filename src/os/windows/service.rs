@@ -22,7 +22,7 @@ use crate::os::{Notice, take_service_variables};
 const RUN_COMMAND: &str = "service";
 const SETUP_COMMAND: &str = "service-setup";
 /// As the systemd unit's watchdog.
-const LONGEST_SILENCE_SECONDS: u64 = 60;
+const MAX_SILENCE_SECONDS: u64 = 60;
 const TIME_TO_START_OR_STOP: Duration = Duration::from_secs(10);
 
 type Main = fn(Vec<OsString>) -> ExitCode;
@@ -84,7 +84,7 @@ fn serve(_: Vec<OsString>) {
 
 /// Counts its own steps, so that a suspended host is no silence.
 fn watch() {
-    while SILENT_SECONDS.fetch_add(1, Ordering::Relaxed) < LONGEST_SILENCE_SECONDS {
+    while SILENT_SECONDS.fetch_add(1, Ordering::Relaxed) < MAX_SILENCE_SECONDS {
         std::thread::sleep(Duration::from_secs(1));
     }
     copy_to_log(&"the exporter has stood still for a minute, and ends so that it is restarted");

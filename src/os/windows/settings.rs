@@ -10,7 +10,7 @@ use winreg::types::FromRegValue;
 use winreg::{HKLM, RegValue};
 
 pub(super) const SETTINGS: &str = r"SOFTWARE\opencl-exporter";
-const LONGEST_VARIABLE: usize = 1 << 15;
+const MAX_VARIABLE_LENGTH: usize = 1 << 15;
 
 pub fn service_variables() -> BTreeMap<String, String> {
     let Ok(key) = HKLM.open_subkey(SETTINGS) else {
@@ -40,7 +40,7 @@ pub fn service_variables() -> BTreeMap<String, String> {
 fn expanded(text: &str) -> Option<String> {
     let (text, mut room) = (
         U16CString::from_str_truncate(text),
-        vec![0; LONGEST_VARIABLE],
+        vec![0; MAX_VARIABLE_LENGTH],
     );
     // SAFETY: the text ends in NUL, and no more than the stated length is written.
     unsafe { ExpandEnvironmentStringsW(text.as_ptr(), room.as_mut_ptr(), room.len() as u32) };

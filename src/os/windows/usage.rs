@@ -22,7 +22,7 @@ use crate::os::variable;
 
 const FROM_1601_TO_1970: Duration = Duration::from_secs(11_644_473_600);
 /// Windows' own limit.
-const MOST_HANDLES: u32 = 1 << 24;
+const MAX_HANDLES: u32 = 1 << 24;
 
 pub fn host_name() -> Text {
     Text::new(
@@ -118,7 +118,7 @@ fn read_process_metrics() -> Option<Vec<MetricFamily>> {
         (
             "max_fds",
             "The most handles that it may have.",
-            MOST_HANDLES.into(),
+            MAX_HANDLES.into(),
         ),
         (
             "resident_memory_bytes",

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::rig::{Host, Process, repository, tool, until_within};
 
 /// The longest of the rules' own delays here is five minutes.
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
+const TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub struct Receiver {
     /// `host:port`
@@ -54,7 +54,7 @@ impl Receiver {
     /// that has fired a second time has a second start, and stands twice.
     #[track_caller]
     pub fn until(&mut self, status: &str, expected: &[&str]) {
-        let sent = until_within(PATIENCE, &format!("{expected:?} are {status}"), || {
+        let sent = until_within(TIMEOUT, &format!("{expected:?} are {status}"), || {
             self.notifications.extend(self.incoming.try_iter());
             let alerts = self
                 .notifications

@@ -11,11 +11,11 @@ use super::driver::{DriverRecord, DriverView};
 use super::episodes::Observed;
 use super::problem::Ended;
 use super::{Event, EventKind, Now, Problem, Subject};
-use crate::model::{Card, Device, Handle, PauseScope, Snapshot, Text, Timestamp};
+use crate::model::{Device, Handle, Labels, PauseScope, Snapshot, Text, Timestamp};
 
 /// This, with all that it holds, is the stored format of `health.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Memory {
+pub struct History {
     pub(super) clock: Clock,
     pub(super) open: Vec<Problem>,
     pub(super) ended: Vec<Ended>,
@@ -25,13 +25,13 @@ pub struct Memory {
     pub carried_out: BTreeSet<String>,
 }
 
-impl Memory {
+impl History {
     /// As last judged.
     pub fn problems(&self) -> &[Problem] {
         &self.open
     }
 
-    pub fn wrong_cards(&self) -> impl Iterator<Item = &Card> {
+    pub fn wrong_cards(&self) -> impl Iterator<Item = &Labels> {
         let wrong = self
             .devices
             .iter()
@@ -49,7 +49,7 @@ impl Memory {
     }
 
     /// Whether a restart that found `saved` would know less than this.
-    pub fn has_outgrown(&self, saved: &Self) -> bool {
+    pub fn needs_saving(&self, saved: &Self) -> bool {
         // After a power cut an age falls back by a tenth at most, and never below its alert's delay.
         let is_as_saved = |(problem, saved): (&Problem, &Problem)| {
             let unsaved = problem.stood_for().saturating_sub(saved.stood_for());

@@ -10,7 +10,7 @@ use super::{Description, Device, DeviceType, PciAddress, Text};
 
 /// Part of the stored formats of the health record, the events and the requests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Card {
+pub struct Labels {
     pub id: Text,
     pub driver: Text,
     pub driver_version: Text,
@@ -23,7 +23,7 @@ pub struct Card {
     pub pci_address: Option<PciAddress>,
 }
 
-impl From<&Device> for Card {
+impl From<&Device> for Labels {
     fn from(device: &Device) -> Self {
         let description = &device.description;
         Self {
@@ -41,7 +41,7 @@ impl From<&Device> for Card {
     }
 }
 
-impl Card {
+impl Labels {
     /// For a card that the inventory does not have.
     pub fn to_device(&self) -> Device {
         let description = Description {
@@ -70,7 +70,7 @@ impl Card {
 }
 
 /// `Tesla T4 (0000:1a:00.0)`.
-impl fmt::Display for Card {
+impl fmt::Display for Labels {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} ({})", self.model, self.id)
     }
