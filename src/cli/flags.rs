@@ -8,8 +8,7 @@ use clap::{Arg, Args, ValueHint};
 
 use super::logging::{LogFormat, LogLevel};
 use super::values::{Several, duration, memory_size};
-use crate::model::{Detail, WhenInUse};
-use crate::model::{Expectation, Prober, Selector, Settings, Text};
+use crate::model::{Detail, Expectation, Prober, Selector, Settings, Text, WhenInUse};
 use crate::os;
 use crate::round::RoundSettings;
 use crate::socket::Daemon;

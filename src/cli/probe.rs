@@ -11,8 +11,7 @@ use super::survey::Survey;
 use super::terminal::{self, BAD, DOUBTFUL, GOOD, or_dash, paint};
 use crate::api::DeviceJson;
 use crate::health::Verdict;
-use crate::model::WhenInUse;
-use crate::model::{Device, Figure, ProbeOutcome, Selector, Text, units};
+use crate::model::{Device, Figure, ProbeOutcome, Selector, Text, WhenInUse, units};
 
 /// Check each device's memory and arithmetic now, and measure their speed
 ///

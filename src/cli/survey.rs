@@ -10,10 +10,9 @@ use super::known::Known;
 use super::narration::{self, NO_DRIVER_MAY_BE_USED};
 use crate::health::{Problem, Verdict};
 use crate::model::{
-    Action, Attempt, Device, DriverFailureReason, PauseScope, ProbeOutcome, Prober, Reported,
-    Request, Settings, Text, Timestamp, Update,
+    Action, Attempt, Device, DriverFailureReason, HostLoad, PauseScope, ProbeOutcome, Prober,
+    Reported, Request, Settings, Text, Timestamp, Update, WhenInUse,
 };
-use crate::model::{HostLoad, WhenInUse};
 use crate::monitor::Monitor;
 use crate::os;
 use crate::round::{Job, Progress, RoundSettings, Rounds, Test};

@@ -84,7 +84,7 @@ fn render(document: Document, published: &Published, telemetry_path: &str) -> io
     match document {
         Document::Metrics => Ok(series().into()),
         Document::GzippedMetrics => gzip::compress(series().as_bytes()),
-        Document::Page(style) => Ok(page::render(published, telemetry_path, style)?.into()),
+        Document::Page(style) => Ok(page::render(verdict, events, telemetry_path, style)?.into()),
         Document::Devices => json(api::devices(verdict)),
         Document::Problems => json(api::problems(verdict)),
         Document::Events => json(api::events(events.all())),

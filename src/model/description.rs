@@ -8,7 +8,6 @@ use strum::{Display, EnumString};
 use uuid::Uuid;
 
 use super::Text;
-use super::facts::GpuVendor;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Description {
@@ -105,6 +104,15 @@ impl Position {
         }
         positions
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Display)]
+pub enum GpuVendor {
+    #[strum(to_string = "NVIDIA")]
+    Nvidia,
+    #[strum(to_string = "AMD")]
+    Amd,
+    Intel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]

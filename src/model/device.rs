@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bus, Description, FailureReason, Link, Measurement, Position, ProbeHistory, Properties,
+    Bus, Description, FailureReason, Handle, Link, Measurement, Position, ProbeHistory, Properties,
     SkipReason, Slot, Tally, Text, Timestamp,
 };
 
@@ -58,10 +58,6 @@ pub struct Live {
     pub failures: Tally<FailureReason>,
     pub skips: Tally<SkipReason>,
 }
-
-/// Names a device within one process, through any change of its labels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Handle(pub u64);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{PciAddress, Text};
+use super::{GpuVendor, PciAddress, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -24,15 +24,6 @@ pub struct Facts {
     pub state_directory_error: Option<Text>,
     /// Why neither the daemon nor its files can tell what is known.
     pub stored_state_error: Option<Text>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
-pub enum GpuVendor {
-    #[strum(to_string = "NVIDIA")]
-    Nvidia,
-    #[strum(to_string = "AMD")]
-    Amd,
-    Intel,
 }
 
 #[derive(Clone, Debug)]

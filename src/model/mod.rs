@@ -8,6 +8,7 @@ mod driver;
 pub mod facts;
 mod figure;
 mod hold;
+mod identity;
 mod labels;
 mod listen_address;
 mod naming;
@@ -22,14 +23,15 @@ mod update;
 
 pub use burn_in::{BurnIn, Damage, Findings, MemoryShare, SeenBy};
 pub use bus::{Bus, BusReading, Link, PciIds, Slot, UnlistedGpu, is_pass_through};
-pub use description::{Description, DeviceType, PciAddress, Position};
-pub use device::{Device, Handle, Live, Presence, Reading};
+pub use description::{Description, DeviceType, GpuVendor, PciAddress, Position};
+pub use device::{Device, Live, Presence, Reading};
 pub use driver::{
     Attempt, DeviceReport, Driver, DriverFailure, DriverFailureReason, DriverStatus, Enumeration,
     PlatformReport, PlatformStatus, Properties, Source, Value,
 };
 pub use figure::{Figure, NumberType, Operation};
 pub use hold::{Hold, PauseScope};
+pub use identity::Handle;
 pub use labels::{Labels, by_card};
 pub use listen_address::ListenAddress;
 pub use naming::model_name;

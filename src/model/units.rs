@@ -60,6 +60,10 @@ pub fn rate(operations_per_second: f64) -> String {
     scaled(operations_per_second, 1e3, &units)
 }
 
+pub fn ago(then: Timestamp, now: Timestamp) -> String {
+    format!("{} ago", long_time(now.since(then)))
+}
+
 /// A short time, such as a launch: `12.5 µs`.
 pub fn short_time(duration: Duration) -> String {
     scaled(duration.as_nanos() as f64, 1e3, &["ns", "µs", "ms", "s"])

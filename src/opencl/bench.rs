@@ -9,8 +9,7 @@ use super::layout::{Layout, group_within};
 use super::query::{self, Device};
 use super::session::{Argument, Buffer, Kernel, Session, Timing};
 use super::stop::{Step, during};
-use crate::model::{Detail, ProbeTask};
-use crate::model::{FailureReason, Position, ProbeOutcome};
+use crate::model::{Detail, FailureReason, Position, ProbeOutcome, ProbeTask};
 use crate::properties::{self, Property};
 
 /// Called before each launch. An error ends the work there, with the driver at rest.

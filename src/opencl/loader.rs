@@ -10,7 +10,7 @@ use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, CL_SUCCESS};
 use opencl3::platform::platform::get_platform_ids;
 use opencl3::types::{cl_int, cl_platform_id, cl_uint};
 
-use super::in_call;
+use super::error::in_call;
 use crate::model::{DriverFailure, DriverFailureReason};
 use crate::os::{self, LOADER};
 

@@ -5,6 +5,7 @@ mod bandwidth;
 mod bench;
 mod burn_in;
 mod cooperation;
+mod error;
 mod kernels;
 mod known_answers;
 mod layout;
@@ -20,16 +21,12 @@ mod timing;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use opencl3::error_codes::error_text;
-use opencl3::types::cl_int;
-
 pub use burn_in::{Allowance, burn_in};
 pub use kernels::Attempts;
 pub use probe::{Hooks, probe};
 pub use stop::Stop;
 
-use crate::model::Detail;
-use crate::model::{DriverFailure, DriverFailureReason, Enumeration, PlatformReport};
+use crate::model::{Detail, Enumeration, PlatformReport};
 
 /// Lists one driver, or without one whatever the loader finds. Creates no context.
 pub fn enumerate(library: Option<&OsStr>, detail: Detail, sysfs: &Path) -> Enumeration {
@@ -43,22 +40,4 @@ pub fn enumerate(library: Option<&OsStr>, detail: Detail, sysfs: &Path) -> Enume
             .collect(),
     };
     Ok(platforms.into_iter().map(report).collect())
-}
-
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-#[error("{call} failed with {} ({status})", error_text(*status))]
-pub struct CallError {
-    call: &'static str,
-    pub status: cl_int,
-}
-
-/// For `map_err`: names the call that gave a status.
-fn in_call(call: &'static str) -> impl Fn(cl_int) -> CallError {
-    move |status| CallError { call, status }
-}
-
-impl From<CallError> for DriverFailure {
-    fn from(error: CallError) -> Self {
-        Self::new(DriverFailureReason::Error, error.to_string())
-    }
 }

@@ -10,8 +10,7 @@ use super::known_answers;
 use super::pace::{MAX_LAUNCH_TIME, Pace};
 use super::query::Device;
 use super::stop::Step;
-use crate::model::ProbeTask;
-use crate::model::{Description, Measurement};
+use crate::model::{Description, Measurement, ProbeTask};
 
 /// A probe makes about 30 full launches; this leaves it most of its deadline to spare.
 const LAUNCHES_IN_A_DEADLINE: u32 = 100;

@@ -8,10 +8,10 @@ use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CUSTOM};
 use opencl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE};
 use opencl3::types::{cl_device_id, cl_device_type, cl_int, cl_platform_id};
 
-use super::{CallError, in_call, loader};
+use super::error::{CallError, in_call};
+use super::loader;
 use crate::host::sysfs;
-use crate::model::Detail;
-use crate::model::{DeviceReport, DriverFailure, Properties};
+use crate::model::{Detail, DeviceReport, DriverFailure, Properties};
 use crate::properties::{self, Property};
 
 /// A longer one is a garbled length, and no text that could be cut short.

@@ -11,8 +11,8 @@ use opencl3::error_codes::CL_INVALID_VALUE;
 use opencl3::types::{CL_BLOCKING, cl_device_id, cl_event, cl_int, cl_mem_flags};
 use opencl3::{command_queue as queue, event, kernel, memory, program};
 
+use super::error::{CallError, in_call};
 use super::query::Device;
-use super::{CallError, in_call};
 use crate::model::Text;
 use crate::properties::Width;
 

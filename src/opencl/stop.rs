@@ -5,7 +5,7 @@ use opencl3::error_codes::{
     CL_OUT_OF_RESOURCES,
 };
 
-use super::CallError;
+use super::error::CallError;
 use crate::model::{Damage, FailureReason, ProbeOutcome};
 
 pub type Step<T> = Result<T, Stop>;

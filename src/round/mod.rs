@@ -13,8 +13,9 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-use crate::model::{BurnIn, Device, Driver, Findings, Handle, Prober, Text, Update};
-use crate::model::{Detail, HostLoad, WhenInUse};
+use crate::model::{
+    BurnIn, Detail, Device, Driver, Findings, Handle, HostLoad, Prober, Text, Update, WhenInUse,
+};
 use crate::store::StateDirectory;
 pub use deadline::within;
 use supervisor::TIME_TO_LEAVE;

@@ -6,9 +6,9 @@ use super::deadline::within;
 use super::supervisor::{Ending, ProcessState};
 use super::task::{Held, NoResult, Round, Wakefulness, no_answer};
 use super::{Progress, Test};
-use crate::model::{CompilerCrash, HostLoad, ProbeTask, WhenInUse};
 use crate::model::{
-    Device, FailureReason, PauseScope, ProbeOutcome, Prober, SkipReason, Text, Timestamp, Update,
+    CompilerCrash, Device, FailureReason, HostLoad, PauseScope, ProbeOutcome, ProbeTask, Prober,
+    SkipReason, Text, Timestamp, Update, WhenInUse,
 };
 use crate::properties;
 use crate::store::LockName;

@@ -10,9 +10,10 @@ use opencl3::error_codes::{
 use super::nvml;
 use crate::host::load::Load;
 use crate::host::sysfs::PciDevice;
-use crate::model::facts::GpuVendor;
-use crate::model::{DeviceType, FailureReason, ProbeOutcome, SkipReason, units};
-use crate::model::{HostLoad, ProbeTask, WhenInUse};
+use crate::model::{
+    DeviceType, FailureReason, GpuVendor, HostLoad, ProbeOutcome, ProbeTask, SkipReason, WhenInUse,
+    units,
+};
 use crate::opencl::Stop;
 
 /// An idle desktop keeps its GPU a few percent busy.

@@ -8,8 +8,7 @@ use std::time::{Duration, Instant};
 use super::busy::Signs;
 use super::protocol::{News, ProbeReply};
 use crate::host::sysfs;
-use crate::model::ProbeTask;
-use crate::model::{Findings, Link, ProbeOutcome};
+use crate::model::{Findings, Link, ProbeOutcome, ProbeTask};
 use crate::opencl::{self, Allowance, Attempts, Hooks, Stop};
 use crate::os;
 

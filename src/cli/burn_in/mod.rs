@@ -14,9 +14,9 @@ use super::flags::Flags;
 use super::survey::Survey;
 use super::{narration, terminal, values};
 use crate::host::load::Load;
-use crate::model::WhenInUse;
 use crate::model::{
-    Action, BurnIn, MemoryShare, ProbeOutcome, Request, Selector, Text, Timestamp, Update, units,
+    Action, BurnIn, MemoryShare, ProbeOutcome, Request, Selector, Text, Timestamp, Update,
+    WhenInUse, units,
 };
 use crate::properties;
 use crate::round::within;

@@ -2,7 +2,8 @@
 
 use crate::health::Status;
 use crate::health::setup::SetupProblem;
-use crate::model::facts::{Facts, GpuVendor};
+use crate::model::GpuVendor;
+use crate::model::facts::Facts;
 use crate::model::{Description, Device, DeviceType, Snapshot, is_pass_through};
 use crate::os::{LOADER, words};
 use crate::properties;

@@ -1,7 +1,8 @@
 use super::setup::problems;
 use crate::fixtures::{machine, round};
 use crate::health::Status;
-use crate::model::facts::{BarredNode, Facts, GpuOnBus, GpuVendor, UnregisteredLibrary};
+use crate::model::GpuVendor;
+use crate::model::facts::{BarredNode, Facts, GpuOnBus, UnregisteredLibrary};
 use crate::state::State;
 
 fn sound() -> Facts {

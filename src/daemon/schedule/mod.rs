@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::health::{Status, Verdict};
-use crate::model::HostLoad;
-use crate::model::{Device, Driver, Handle, PauseScope, ProbeOutcome, Settings, SkipReason, Text};
+use crate::model::{
+    Device, Driver, Handle, HostLoad, PauseScope, ProbeOutcome, Settings, SkipReason, Text,
+};
 use crate::round::Job;
 use crate::state::State;
 

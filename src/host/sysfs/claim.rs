@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{PciDevice, all};
+use super::pci::{PciDevice, all};
 use crate::host;
-use crate::model::facts::GpuVendor;
-use crate::model::{Description, DeviceType, PciAddress};
+use crate::model::{Description, DeviceType, GpuVendor, PciAddress};
 use crate::os::{self, read_text};
 
 /// The card at an address whose domain is known. In a guest and under WSL2 the address may be the

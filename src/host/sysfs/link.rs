@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use super::maker;
-use crate::model::Link;
-use crate::model::facts::GpuVendor;
+use crate::model::{GpuVendor, Link};
 use crate::os::{read_number, read_text};
 
 const BRIDGE_CLASS: &str = "0x0604";
@@ -69,6 +67,16 @@ fn speed(port: &Path, file: &str) -> Option<u32> {
 /// A device without a link gives 0 or 255, and one that has stopped answering 63.
 fn width(port: &Path, file: &str) -> Option<u8> {
     read_number(port.join(file)).filter(|lanes| (1..=32).contains(lanes))
+}
+
+pub fn maker(folder: &Path) -> Option<GpuVendor> {
+    match read_text(folder.join("vendor"))?.trim() {
+        "0x10de" => Some(GpuVendor::Nvidia),
+        // AMD's chipsets have another id.
+        "0x1002" => Some(GpuVendor::Amd),
+        "0x8086" => Some(GpuVendor::Intel),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

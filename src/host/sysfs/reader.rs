@@ -7,7 +7,8 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::{all, claim, pci_devices};
+use super::claim;
+use super::pci::{all, pci_devices};
 use crate::model::{Bus, BusReading, Device, PciAddress};
 
 const TIMEOUT: Duration = Duration::from_millis(500);

@@ -1,8 +1,8 @@
 //! A device's row.
 
-use super::ago;
 use crate::api::Figures;
 use crate::health::{Status, Verdict};
+use crate::model::units::ago;
 use crate::model::units::{bytes, in_words};
 use crate::model::{Device, LastProbe, Measurement, Snapshot, Timestamp};
 

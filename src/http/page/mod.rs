@@ -7,9 +7,8 @@ use std::io;
 
 use askama::Template;
 
-use super::Published;
-use crate::health::{Event, Problem, Status, Verdict};
-use crate::model::units::{counted, long_time};
+use crate::health::{Event, EventLog, Problem, Status, Verdict};
+use crate::model::units::{ago, counted, long_time};
 use crate::model::{PauseScope, Snapshot, Text, Timestamp};
 use device::DeviceRow;
 use driver::DriverRow;
@@ -63,7 +62,8 @@ impl Page<'_> {
 }
 
 pub fn render(
-    Published { verdict, events }: &Published,
+    verdict: &Verdict,
+    events: &EventLog,
     telemetry_path: &str,
     style: Style,
 ) -> io::Result<String> {
@@ -107,8 +107,4 @@ fn headline(
             format!("{}, no problems", counted(snapshot.devices.len(), "device")),
         ),
     }
-}
-
-fn ago(then: Timestamp, now: Timestamp) -> String {
-    format!("{} ago", long_time(now.since(then)))
 }

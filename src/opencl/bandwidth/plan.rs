@@ -4,8 +4,7 @@ use std::path::Path;
 
 use crate::host::sysfs::processor_cache;
 use crate::model::units::{self, KIB, MIB};
-use crate::model::{ProbeOutcome, SkipReason};
-use crate::model::{ProbeTask, WhenInUse};
+use crate::model::{ProbeOutcome, ProbeTask, SkipReason, WhenInUse};
 use crate::opencl::layout::Layout;
 use crate::opencl::query::Device;
 use crate::opencl::stop::Step;

@@ -6,8 +6,7 @@ use super::layout::{Layout, SETS};
 use super::query::Device;
 use super::session::{Kernel, Program, Session};
 use super::stop::{Step, Stop, during};
-use crate::model::CompilerCrash;
-use crate::model::{FailureReason, NumberType, Text};
+use crate::model::{CompilerCrash, FailureReason, NumberType, Text};
 use crate::properties;
 
 const MAX_BUILD_LOG_LENGTH: usize = 2000;

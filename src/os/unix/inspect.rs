@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use super::drivers::{LOADER, Search};
 use super::files::group_barring;
 use super::libraries::Folders;
-use crate::model::facts::{BarredNode, Facts, GpuVendor, UnregisteredLibrary};
+use crate::model::GpuVendor;
+use crate::model::facts::{BarredNode, Facts, UnregisteredLibrary};
 use crate::model::{Driver, Source, Text};
 use crate::os::{read_text, variable, why_unwritable};
 

@@ -1,0 +1,158 @@
+//! One device on the PCI bus.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::link::{self, maker};
+use crate::model::GpuVendor;
+use crate::model::facts::GpuOnBus;
+use crate::model::{Link, PciAddress, PciIds, Slot, Text, UnlistedGpu};
+use crate::os::{self, read_number, read_text};
+
+const DISPLAY_CLASS: &str = "0x03";
+/// Also that of AMD's Instinct cards.
+const ACCELERATOR_CLASS: &str = "0x12";
+
+/// One device's folder in sysfs, which need not exist.
+pub struct PciDevice {
+    pub address: PciAddress,
+    pub(super) folder: PathBuf,
+}
+
+pub(super) fn pci_devices(sysfs: &Path) -> PathBuf {
+    sysfs.join("bus/pci/devices")
+}
+
+pub fn all(sysfs: &Path) -> Vec<PciDevice> {
+    let entries = pci_devices(sysfs)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    let addresses =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()?.try_into().ok());
+    let sorted: BTreeSet<PciAddress> = addresses.collect();
+    sorted
+        .into_iter()
+        .map(|address| PciDevice::at(sysfs, address))
+        .collect()
+}
+
+pub fn gpus(sysfs: &Path) -> Vec<GpuOnBus> {
+    let gpu = |card: &PciDevice| {
+        let vendor = card.maker()?;
+        card.is_gpu()?.then(|| GpuOnBus {
+            address: card.address,
+            vendor,
+            kernel_driver: card.kernel_driver(),
+        })
+    };
+    all(sysfs).iter().filter_map(gpu).collect()
+}
+
+impl PciDevice {
+    pub fn at(sysfs: &Path, address: PciAddress) -> Self {
+        Self {
+            address,
+            folder: pci_devices(sysfs).join(address.to_string()),
+        }
+    }
+
+    pub(super) fn text(&self, file: &str) -> Option<Text> {
+        read_text(self.folder.join(file)).map(Text::from)
+    }
+
+    /// None where sysfs does not tell.
+    pub fn is_gpu(&self) -> Option<bool> {
+        let class = self.text("class")?;
+        Some(
+            class.starts_with(DISPLAY_CLASS)
+                || (class.starts_with(ACCELERATOR_CLASS) && self.maker() != Some(GpuVendor::Intel)),
+        )
+    }
+
+    pub fn maker(&self) -> Option<GpuVendor> {
+        maker(&self.folder)
+    }
+
+    pub fn kernel_driver(&self) -> Option<Text> {
+        let target = self.folder.join("driver").read_link().ok()?;
+        Some(Text::new(target.file_name()?.to_string_lossy()))
+    }
+
+    /// Reading this does not wake the card, as reading its link or its load would.
+    fn is_asleep(&self) -> bool {
+        self.text("power/runtime_status")
+            .is_some_and(|status| status.starts_with("suspend"))
+    }
+
+    /// Only amdgpu tells.
+    pub fn busy_percent(&self) -> Option<u32> {
+        (!self.is_asleep()).then(|| read_number(self.folder.join("gpu_busy_percent")))?
+    }
+
+    pub fn link(&self) -> Option<Link> {
+        (!self.is_asleep()).then(|| link::at_slot(&self.folder.canonicalize().ok()?))?
+    }
+
+    /// The processors of its NUMA node.
+    pub fn local_cpus(&self) -> Vec<std::ops::RangeInclusive<usize>> {
+        let range = |range: &str| {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            Some(first.parse().ok()?..=last.parse().ok()?)
+        };
+        self.text("local_cpulist")
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(range)
+            .collect()
+    }
+
+    fn ids(&self) -> Option<PciIds> {
+        Some(PciIds {
+            vendor: self.text("vendor")?,
+            device: self.text("device")?,
+        })
+    }
+
+    pub(super) fn slot(&self) -> Slot {
+        // The load is read on both sides of the link, which drops as soon as a job ends.
+        let (before, link, after) = (self.busy_percent(), self.link(), self.busy_percent());
+        Slot {
+            address: self.address,
+            ids: self.ids(),
+            kernel_driver: self.kernel_driver(),
+            is_asleep: self.is_asleep(),
+            busy_percent: before.min(after),
+            link,
+        }
+    }
+
+    pub(super) fn as_unlisted(&self, known: &[PciIds]) -> Option<UnlistedGpu> {
+        let ids = self.ids().filter(|ids| known.contains(ids))?;
+        let files = self
+            .folder
+            .join("drm")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut render_nodes = files
+            .map(|file| file.file_name())
+            .filter(|name| name.to_string_lossy().starts_with("renderD"));
+        let kernel_driver = self.kernel_driver();
+        let is_overridden = self
+            .text("driver_override")
+            .is_some_and(|name| !["", "(null)"].contains(&&*name));
+        Some(UnlistedGpu {
+            address: self.address,
+            ids,
+            // A virtual function may have the ids of its card.
+            is_kept_out: self.folder.join("physfn").exists()
+                || (is_overridden && kernel_driver.is_none()),
+            is_barred: render_nodes
+                .any(|name| !os::may_use_device(&Path::new("/dev/dri").join(name))),
+            kernel_driver,
+        })
+    }
+}
