@@ -52,7 +52,7 @@ lint:
 	pyflakes3 tests/hardware packaging/licences
 	mypy --strict --python-version 3.8 --cache-dir target/mypy tests/hardware packaging/licences
 
-# Rewrites the generated parts of docs/flags.md and docs/metrics.md.
+# Rewrites the generated parts of the manual.
 .PHONY: docs
 docs:
 	UPDATE_DOCS=1 $(CARGO) test --locked --bin opencl-exporter cli::generate_docs

@@ -7,8 +7,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::health::{self, History, Now, Verdict};
 use crate::model::{
-    Attempt, DeviceReport, Driver, Enumeration, Measurement, Operation, PlatformReport,
-    ProbeOutcome, Properties, Source, Timestamp, Update,
+    Attempt, Device, DeviceReport, Driver, Enumeration, Measurement, Operation, PlatformReport,
+    ProbeOutcome, Prober, Properties, Source, Timestamp, Update,
 };
 use crate::properties::describe;
 use crate::state::State;
@@ -111,7 +111,9 @@ pub fn first_verdict(state: &State) -> Verdict {
         uptime: Duration::ZERO,
         watching_since: Duration::ZERO,
     };
-    health::judge(state.snapshot(), &mut History::default(), &now).0
+    let mut history = History::default();
+    history.take_over(state.devices(), &[]);
+    health::judge(state.snapshot(), &mut history, &now).0
 }
 
 /// A probe in which every operation ran at this speed.
@@ -124,4 +126,15 @@ pub fn measured(bytes_per_second: f64) -> ProbeOutcome {
         buffer_bytes: 1 << 20,
         ..Measurement::default()
     })
+}
+
+pub fn probed_now(device: &Device, at: Timestamp, by: Prober, outcome: ProbeOutcome) -> Update {
+    Update::Probed {
+        device: device.live.handle,
+        labels: Box::new(device.into()),
+        other_uuid: None,
+        at,
+        by,
+        outcome,
+    }
 }

@@ -15,7 +15,6 @@ mod opencl;
 mod os;
 mod properties;
 mod round;
-mod socket;
 mod state;
 mod store;
 mod worker;

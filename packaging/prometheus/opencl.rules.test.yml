@@ -107,6 +107,8 @@ tests:
         values: 0 1+60x31 0x5
       - series: 'opencl_problem_duration_seconds{job="gpus", instance="n1", problem="memory_shrunk", device_id="a", model="T4"}'
         values: 0 1+60x31 0x5
+      - series: 'opencl_problem_duration_seconds{job="gpus", instance="n2", problem="no_device"}'
+        values: 0 1+60x31 0x5
     promql_expr_test:
       - eval_time: 30m
         expr: group without (alertstate) (ALERTS{alertstate="firing"})
@@ -118,6 +120,7 @@ tests:
           - {value: 1, labels: '{alertname="OpenCLLinkNarrowed", severity="ticket", job="gpus", instance="n1", device_id="a", model="T4"}'}
           - {value: 1, labels: '{alertname="OpenCLDeviceUnlisted", severity="ticket", job="gpus", instance="n1", pci_address="0000:1b:00.0"}'}
           - {value: 1, labels: '{alertname="OpenCLMemoryShrunk", severity="ticket", job="gpus", instance="n1", device_id="a", model="T4"}'}
+          - {value: 1, labels: '{alertname="OpenCLNoDevice", severity="ticket", job="gpus", instance="n2"}'}
       - eval_time: 33m
         expr: group without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples: []
@@ -148,8 +151,6 @@ tests:
       - series: 'opencl_problem_duration_seconds{job="gpus", instance="n1", problem="probe_failed", device_id="a", model="T4"}'
         values: 1+60x90
       - series: 'opencl_problem_duration_seconds{job="gpus", instance="n1", problem="passed_through", device_id="a", model="T4"}'
-        values: 1+60x90
-      - series: 'opencl_problem_duration_seconds{job="gpus", instance="n1", problem="no_device"}'
         values: 1+60x90
     promql_expr_test:
       - eval_time: 90m

@@ -28,7 +28,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} computed a wrong result"
-          description: "Jobs on it may be wrong too, so drain it. This alert stays until you replace the card or run `opencl-exporter clear {{ $labels.device_id }}`."
+          description: "Jobs on it may be wrong too, so drain it, and test it with `opencl-exporter burn-in {{ $labels.device_id }}`. This alert stays until you replace the card or run `opencl-exporter clear {{ $labels.device_id }}`."
           runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclwrongresult
       - alert: OpenCLProbeFailing
         expr: max without (problem) (opencl:problem_seconds{problem="probe_failing"}) >= 600
@@ -79,6 +79,13 @@ groups:
           summary: "{{ $labels.instance }} has no working OpenCL platform"
           description: "The loader is absent or no driver offers a platform. Run `opencl-exporter doctor`."
           runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclnotworking
+      - alert: OpenCLNoDevice
+        expr: max without (problem) (opencl:problem_seconds{problem="no_device"}) >= 1800
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} has an OpenCL platform, but no device"
+          description: "A driver answers and lists nothing, or --devices.exclude leaves every device out. Run `opencl-exporter doctor`."
+          runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclnodevice
       - alert: OpenCLDriverUnusable
         expr: max without (problem) (opencl:problem_seconds{problem="driver_unusable"}) >= 1800
         labels: {severity: ticket}

@@ -9,7 +9,7 @@ use uuid::Uuid;
 pub use device::{DeviceJson, Figures};
 
 use crate::health::{Event, EventKind, Kind, Problem, Status, Verdict};
-use crate::model::Text;
+use crate::model::{Text, Timestamp};
 
 pub fn devices(verdict: &Verdict) -> impl Serialize {
     #[derive(Serialize)]
@@ -36,13 +36,16 @@ pub fn problems(verdict: &Verdict) -> impl Serialize {
     }
 }
 
-pub fn events<'a>(events: impl IntoIterator<Item = &'a Event>) -> impl Serialize {
+pub fn events<'a>(events: impl IntoIterator<Item = &'a Event>, host: &'a str) -> impl Serialize {
     #[derive(Serialize)]
     struct Events<'a> {
         events: Vec<EventJson<'a>>,
     }
     Events {
-        events: events.into_iter().map(EventJson::from).collect(),
+        events: events
+            .into_iter()
+            .map(|event| EventJson::new(event, host))
+            .collect(),
     }
 }
 
@@ -97,10 +100,12 @@ struct EventJson<'a> {
     model: Option<&'a Text>,
     driver: Option<&'a Text>,
     driver_version: Option<&'a Text>,
+    host: &'a str,
+    last_pass_timestamp_seconds: Option<f64>,
 }
 
-impl<'a> From<&'a Event> for EventJson<'a> {
-    fn from(event: &'a Event) -> Self {
+impl<'a> EventJson<'a> {
+    fn new(event: &'a Event, host: &'a str) -> Self {
         let card = event.subject.labels();
         Self {
             timestamp_seconds: event.at.seconds(),
@@ -112,6 +117,8 @@ impl<'a> From<&'a Event> for EventJson<'a> {
             model: card.map(|card| &card.model),
             driver: event.subject.driver(),
             driver_version: card.map(|card| &card.driver_version),
+            host,
+            last_pass_timestamp_seconds: event.last_pass.map(Timestamp::seconds),
         }
     }
 }

@@ -2,21 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::Args;
 
 use super::flags::Flags;
-use super::known::Known;
 use super::{pause, terminal};
-use crate::health::Verdict;
-use crate::model::{Action, Device, Request, Selector, Timestamp};
-use crate::socket;
-use crate::store::requests;
+use crate::health::{EventKind, Verdict};
+use crate::model::{Change, Labels, Selector};
+use crate::monitor::Monitor;
 
 /// End wrong_result and flapping, and take a device's present memory, link and speed as usual
 ///
 /// Run it when the cause has been mended: no number of good probes ends a wrong result. It works
-/// with or without a running daemon, which then probes the device at once.
+/// with or without a running daemon, which then probes the device at once. A card that has left
+/// the host keeps its wrong result, also through --all, until you clear it by its UUID.
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Clear {
@@ -30,91 +29,102 @@ pub struct Clear {
 
 impl Clear {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let directory = pause::directory_to_change(flags);
-        let known = Known::read(&directory).await;
-        if let Some(error) = &known.error {
-            bail!("{error}");
+        let mut monitor = pause::monitor_to_change(flags).await?;
+        monitor.list_unless_watched().await?;
+        let before = monitor.verdict().await;
+        let changes = self.changes(&monitor, &before);
+        match (&self.what, monitor.unread()) {
+            _ if !changes.is_empty() => {}
+            (_, [cause, ..]) => bail!("{cause}"),
+            (Some(what), _) => {
+                bail!("no known device or driver matches {what}; `opencl-exporter list` shows them")
+            }
+            (None, _) => {}
         }
-        let settings = flags.settings_beside(known.daemon.as_ref());
-        let (mut monitor, mut pending) = known.into_monitor_with_reported_cards(settings);
-        monitor.carry_out(&pending);
-        let before = monitor.judge();
-        let actions = self.actions(&before, monitor.state.devices());
-        if let (Some(what), true) = (&self.what, actions.is_empty()) {
-            let path = directory.path().display();
-            bail!(
-                "no device or driver that is known in {path} matches {what}; `opencl-exporter list` shows them"
-            );
+        let mut text = String::new();
+        for change in changes {
+            for event in monitor.submit(change).await? {
+                if let (EventKind::ProblemEnded, Some(kind)) = (event.kind, event.problem) {
+                    text += &format!("Ended: {kind}. {}.\n", event.text);
+                } else if let Some(card) =
+                    event.subject.labels().filter(|card| is_away(&before, card))
+                {
+                    text += &format!("Cleared {card}, which is not in this host now.\n");
+                }
+            }
         }
-        for action in actions {
-            let placed = requests::place(
-                &directory,
-                Request {
-                    at: Timestamp::now(),
-                    action,
-                },
-            );
-            pending
-                .push(placed.with_context(|| {
-                    format!("{} cannot be written", directory.path().display())
-                })?);
-        }
-        // A daemon carries out the requests before it answers.
-        socket::ask(&directory).await?;
-
-        monitor.carry_out(&pending);
-        let after = monitor.judge();
-        let ended = before
-            .problems
-            .iter()
-            .filter(|was| !after.problems.iter().any(|is| is.is(was)));
-        let mut text: String = ended
-            .map(|problem| format!("Ended: {}.\n", problem.text))
-            .collect();
+        monitor.settle().await?;
         if text.is_empty() {
             text = "There was no problem that `clear` ends.\n".into();
         }
-        text.extend(
-            after
-                .problems
-                .iter()
-                .map(|problem| format!("Still open: {}.\n", problem.text)),
-        );
+        for problem in monitor.verdict().await.problems {
+            text += &format!("Still open: {}.\n", problem.text);
+        }
+        for away in monitor.convictions().iter().filter(|it| it.is_away) {
+            let (model, uuid) = (&away.card.model, away.card.uuid.unwrap_or_default());
+            text += &format!(
+                "Not cleared: {model} {uuid} has a wrong result, and is not in this host now.\n"
+            );
+        }
         Ok(terminal::print(&text)?)
     }
 
-    fn actions(&self, verdict: &Verdict, devices: &[Device]) -> Vec<Action> {
-        let named = |name: &str| {
-            self.what
-                .as_ref()
-                .is_none_or(|what| what.text().eq_ignore_ascii_case(name))
-        };
+    fn changes(&self, monitor: &Monitor, verdict: &Verdict) -> Vec<Change> {
+        let (what, devices) = (self.what.as_ref(), monitor.state().devices());
+        let is_named = |name: &str| what.is_none_or(|what| what.text().eq_ignore_ascii_case(name));
+        let matches = |card: &Labels| what.is_none_or(|what| what.matches_labels(card));
         let drivers: BTreeSet<_> = devices
             .iter()
             .map(|device| &device.driver)
-            .filter(|name| named(name))
+            .filter(|name| is_named(name))
             .collect();
-        let matching = devices
-            .iter()
-            .filter(|device| self.what.as_ref().is_none_or(|what| what.matches(device)));
-        let mut ids: BTreeSet<_> = matching.map(|device| &device.id).collect();
-        if ids.is_empty() {
+        let mut cards: Vec<_> = devices.iter().map(Labels::from).filter(matches).collect();
+        if cards.is_empty() && !self.all {
             // An alert keeps the id that its card had when the problem began.
-            let moved = verdict.problems.iter().filter(|problem| {
-                problem
-                    .first_subject
+            let moved = (verdict.problems.iter()).filter(|it| {
+                it.first_subject
                     .labels()
-                    .is_some_and(|card| named(&card.id))
+                    .is_some_and(|card| is_named(&card.id))
             });
-            ids.extend(moved.filter_map(|problem| Some(&problem.subject.labels()?.id)));
+            let away = monitor
+                .convictions()
+                .iter()
+                .map(|it| &it.card)
+                .filter(|card| matches(card));
+            cards.extend(
+                moved
+                    .filter_map(|problem| problem.subject.labels())
+                    .chain(away)
+                    .cloned(),
+            );
         }
         // `rusticl` is a driver and a platform. To clear the driver must not acquit its cards.
         if !drivers.is_empty() && !self.all {
-            ids.clear();
+            cards.clear();
         }
-        let drivers = drivers.into_iter().cloned().map(Action::ClearDriver);
-        drivers
-            .chain(ids.into_iter().cloned().map(Action::ClearDevice))
-            .collect()
+        let mut changes: Vec<_> = drivers
+            .into_iter()
+            .cloned()
+            .map(Change::ClearDriver)
+            .collect();
+        // One for each card, and for the platform under which it has its wrong result.
+        cards.sort_by_key(|card| {
+            (
+                card.id.clone(),
+                !monitor.convictions().iter().any(|it| it.is_of(card)),
+            )
+        });
+        cards.dedup_by(|card, kept| card.id == kept.id && card.is_same_card(kept));
+        changes.extend(cards.into_iter().map(|card| monitor.clearing(card)));
+        changes
     }
+}
+
+fn is_away(verdict: &Verdict, card: &Labels) -> bool {
+    let mut known = verdict
+        .snapshot
+        .devices
+        .iter()
+        .chain(&verdict.snapshot.excluded);
+    !known.any(|device| card.is_same_card(&device.into()))
 }

@@ -6,13 +6,13 @@ use anyhow::bail;
 use clap::Args;
 
 use super::flags::Flags;
-use super::known::Known;
 use super::terminal::{self, or_dash};
 use super::values::duration;
-use crate::api;
 use crate::health::{Event, Subject};
-use crate::model::{Selector, Timestamp};
+use crate::model::{Labels, Selector, Timestamp};
+use crate::monitor::Purpose;
 use crate::store::Access;
+use crate::{api, os};
 
 /// Show what has happened to this host's devices and drivers, oldest first
 ///
@@ -33,43 +33,52 @@ pub struct Events {
 
 impl Events {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let known = Known::read(&flags.directory(Access::Read)).await;
-        match (&known.error, &known.restored.events) {
-            (Some(error), None) => bail!("{error}"),
-            (Some(error), Some(_)) => terminal::complain("warning", error),
-            (None, _) => {}
+        let monitor = flags
+            .monitor(flags.rounds(Access::Read), Purpose::Look)
+            .await?;
+        match monitor.unread() {
+            [cause, ..] if monitor.events().is_empty() => bail!("{cause}"),
+            causes => causes.iter().for_each(|cause| terminal::warn(cause)),
         }
-        let stored = known.restored.events.clone().unwrap_or_default();
-        let (mut monitor, pending) = known.into_monitor_with_reported_cards(flags.settings());
-        monitor.carry_out(&pending);
-        let unsaved = monitor.take_news();
-
+        let mut events: Vec<_> = monitor.events().iter().collect();
+        if let Some(only) = &self.only {
+            let state = monitor.state();
+            let devices = state.devices().iter().filter(|device| only.matches(device));
+            let cards: Vec<_> = devices.map(Labels::from).collect();
+            events.retain(|event| is_named(&event.subject, only, &cards));
+            let is_a_driver = state
+                .devices()
+                .iter()
+                .any(|it| it.driver.eq_ignore_ascii_case(only.text()));
+            if events.is_empty() && cards.is_empty() && !is_a_driver {
+                terminal::warn(&format!(
+                    "no device or driver matches {only}, now or in any event"
+                ));
+            }
+        }
         let now = Timestamp::now();
-        let is_recent =
-            |event: &&Event| self.since.is_none_or(|since| now.since(event.at) <= since);
-        let all = stored.all().iter().chain(&unsaved);
-        let events: Vec<_> = all
-            .filter(is_recent)
-            .filter(|event| self.wants(&event.subject))
-            .collect();
+        events.retain(|event| self.since.is_none_or(|since| now.since(event.at) <= since));
         match (self.json, &events[..]) {
-            (true, _) => terminal::print_json(&api::events(events))?,
+            (true, _) => terminal::print_json(&api::events(events, &os::host_name()))?,
             (false, []) => terminal::print("No events.\n")?,
             (false, _) => terminal::print(&table(&events))?,
         }
         Ok(())
     }
+}
 
-    fn wants(&self, subject: &Subject) -> bool {
-        self.only.as_ref().is_none_or(|only| {
-            subject
-                .labels()
-                .is_some_and(|card| only.matches_labels(card))
-                || subject
-                    .driver()
-                    .is_some_and(|driver| driver.eq_ignore_ascii_case(only.text()))
-        })
-    }
+/// `cards` are those that it matches now. They may have been in other slots before.
+fn is_named(subject: &Subject, only: &Selector, cards: &[Labels]) -> bool {
+    let is_of = |card: &Labels| {
+        only.matches_labels(card)
+            || cards
+                .iter()
+                .any(|now| now.has_identity_of(card) == Some(true))
+    };
+    subject.labels().is_some_and(is_of)
+        || subject
+            .driver()
+            .is_some_and(|driver| driver.eq_ignore_ascii_case(only.text()))
 }
 
 fn table(events: &[&Event]) -> String {

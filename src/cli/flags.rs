@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
-use clap::{Arg, Args, ValueHint};
+use clap::{Args, ValueHint};
 
 use super::logging::{LogFormat, LogLevel};
+use super::terminal;
 use super::values::{Several, duration, memory_size};
-use crate::model::{Detail, Expectation, Prober, Selector, Settings, Text, WhenInUse};
+use crate::model::{Detail, Expectation, Prober, Selector, Settings, WhenInUse};
+use crate::monitor::{Monitor, Purpose};
 use crate::os;
 use crate::round::RoundSettings;
-use crate::socket::Daemon;
 use crate::store::{Access, StateDirectory};
 
 pub const EPILOGUE: &str = "\
@@ -175,28 +176,17 @@ impl Flags {
         }
     }
 
-    /// A command judges the host as the running daemon does, except where it is told otherwise.
-    pub fn settings_beside(&self, daemon: Option<&Daemon>) -> Settings {
-        fn or_else<T: Clone>(own: &mut Vec<T>, daemons: &[T]) {
-            if own.is_empty() {
-                *own = daemons.to_vec();
-            }
-        }
-        let mut own = self.settings();
-        if let Some(Daemon { settings, .. }) = daemon {
-            or_else(&mut own.exclude, &settings.exclude);
-            or_else(&mut own.probe_exclude, &settings.probe_exclude);
-            if self.expect.is_empty() {
-                (own.expect, own.mistyped) = (settings.expect.clone(), settings.mistyped.clone());
-            }
-            own.probe_disabled |= settings.probe_disabled;
-            own.probe_interval = settings.probe_interval;
-        }
-        own
+    pub async fn monitor(
+        &self,
+        rounds: RoundSettings,
+        purpose: Purpose,
+    ) -> anyhow::Result<Monitor> {
+        Monitor::open(self.settings(), rounds, purpose, terminal::warn).await
     }
 
     pub fn rounds(&self, access: Access) -> RoundSettings {
         RoundSettings {
+            enumerate_interval: self.enumerate_interval,
             enumerate_timeout: self.enumerate_timeout,
             probe_timeout: self.probe_timeout,
             max_memory_bytes: self.probe_max_memory,
@@ -218,44 +208,5 @@ impl Flags {
 
     pub fn directory(&self, access: Access) -> StateDirectory {
         StateDirectory::choose(self.state_directory.as_deref(), access)
-    }
-}
-
-pub fn variable_name(flag: &str) -> String {
-    format!(
-        "OPENCL_EXPORTER_{}",
-        flag.replace(['.', '-'], "_").to_uppercase()
-    )
-}
-
-/// A misspelt variable would otherwise leave its default in force without a word.
-pub fn warn_of_unknown_variables(program: &clap::Command) {
-    let flags = program.get_arguments().filter_map(Arg::get_long);
-    let known: Vec<_> = flags.map(variable_name).collect();
-    for (name, _) in std::env::vars_os() {
-        let name = Text::new(name.to_string_lossy());
-        // Kubernetes sets these for a service of the program's name.
-        let is_foreign = ["SERVICE_", "PORT"]
-            .iter()
-            .any(|start| name.starts_with(&variable_name(start)));
-        if name.starts_with(&variable_name(""))
-            && !is_foreign
-            && !known.iter().any(|known| **known == *name)
-        {
-            tracing::warn!(
-                variable = &*name,
-                "no flag has this variable; --help lists them"
-            );
-        }
-    }
-}
-
-/// An empty variable counts as unset, as a defaults file or a chart often leaves it.
-pub fn with_variable(flag: Arg) -> Arg {
-    match flag.get_long().map(variable_name) {
-        Some(name) if std::env::var_os(&name).is_none_or(|value| !value.is_empty()) => {
-            flag.env(name).hide_env_values(true)
-        }
-        _ => flag,
     }
 }

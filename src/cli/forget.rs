@@ -1,155 +1,99 @@
 //! `forget`: drops missing devices from the inventory.
 
-use std::time::{Duration, Instant};
-
-use anyhow::{Context, bail, ensure};
+use anyhow::bail;
 use clap::Args;
 
 use super::flags::Flags;
-use super::known::Known;
-use super::survey::Survey;
 use super::{pause, terminal};
-use crate::model::{Device, Forget, Presence, Text};
-use crate::socket;
-use crate::store::inventory::Inventory;
-use crate::store::{Access, LockName, StateDirectory, StateWriter, WholeFile, forget};
-
-const TIMEOUT: Duration = Duration::from_secs(10);
-const RETRY: Duration = Duration::from_millis(20);
+use crate::model::{Change, Device, Labels, Selector};
+use crate::monitor::Monitor;
 
 /// Drop missing devices from the inventory, which ends their alerts
 ///
 /// It works with or without a running daemon. A device that is present cannot be forgotten:
-/// --devices.exclude hides one.
+/// --devices.exclude hides one. A forgotten card with a UUID has its wrong result again if it returns.
 #[derive(Args)]
 #[group(required = true, multiple = false)]
-pub struct ForgetDevices {
-    /// The device_id of a missing device, as in its alert or in `list`
-    device_id: Option<Text>,
+pub struct Forget {
+    /// The missing devices to forget
+    #[arg(value_name = "MATCH")]
+    what: Option<Selector>,
     /// Forget every missing device
     #[arg(long)]
     missing: bool,
 }
 
-impl ForgetDevices {
+impl Forget {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let directory = pause::directory_to_change(flags);
-        let request = self.device_id.map_or(Forget::Missing, Forget::DeviceId);
-        let mut known = remembered(&directory).await?;
-        let unnoticed = unnoticed_losses(flags, &directory, &request, &known).await?;
-        mark_missing(&mut known, &unnoticed);
-        let dropped: Vec<_> = known
-            .iter()
-            .filter(|device| request.drops(device))
-            .collect();
-        match &request {
+        let mut monitor = pause::monitor_to_change(flags).await?;
+        if self.dropped(&monitor).is_empty() {
+            // With no daemon, nobody has seen a card go.
+            monitor.list_unless_watched().await?;
+            self.ensure_none_is_only_hidden(&mut monitor).await?;
+        }
+        let dropped = self.dropped(&monitor);
+        match (&self.what, monitor.unread()) {
             _ if !dropped.is_empty() => {}
-            Forget::Missing => return Ok(terminal::print("No device is missing.\n")?),
-            Forget::DeviceId(id) if known.iter().any(|device| request.names(device)) => {
+            (_, [cause, ..]) => bail!("{cause}"),
+            (None, _) => return Ok(terminal::print("No device is missing.\n")?),
+            (Some(what), _)
+                if monitor
+                    .state()
+                    .devices()
+                    .iter()
+                    .any(|device| what.matches(device)) =>
+            {
                 bail!(
-                    "{id} is not missing in the inventory. To hide a device that is there, use --devices.exclude"
+                    "{what} is not missing. To hide a device that is there, use --devices.exclude"
                 )
             }
-            Forget::DeviceId(id) => {
-                let file = Inventory::path(&directory);
+            (Some(what), _) => {
+                bail!("no known device matches {what}; `opencl-exporter list` shows them")
+            }
+        }
+        let mut text = String::new();
+        for device in dropped {
+            text += &format!("Forgot {} ({}).\n", device.id, device.description.model);
+            monitor
+                .submit(Change::Forget {
+                    card: Labels::from(&device).into(),
+                })
+                .await?;
+        }
+        monitor.settle().await?;
+        Ok(terminal::print(&text)?)
+    }
+
+    fn dropped(&self, monitor: &Monitor) -> Vec<Device> {
+        let is_named =
+            |device: &&Device| self.what.as_ref().is_none_or(|what| what.matches(device));
+        let missing = monitor
+            .state()
+            .devices()
+            .iter()
+            .filter(|device| !device.is_present());
+        missing.filter(is_named).cloned().collect()
+    }
+
+    /// Without an identity, a forgotten card would come back acquitted.
+    async fn ensure_none_is_only_hidden(&self, monitor: &mut Monitor) -> anyhow::Result<()> {
+        let verdict = monitor.verdict().await;
+        for device in self.dropped(monitor) {
+            let card = Labels::from(&device);
+            let may_be_hidden = verdict.snapshot.settings.hides_devices || device.slot().is_some();
+            let is_listed_otherwise = verdict
+                .snapshot
+                .devices
+                .iter()
+                .any(|it| it.id == card.id && it.is_present());
+            let is_convicted = monitor.convictions().iter().any(|it| it.is_of(&card));
+            if is_convicted && card.identity().is_none() && may_be_hidden && !is_listed_otherwise {
                 bail!(
-                    "{} has no device {id}; `opencl-exporter list` shows the ids",
-                    file.display()
-                )
+                    "{card} has a wrong result, and may only be hidden from this shell. If it is gone for good, run `opencl-exporter clear {}` first",
+                    card.id
+                );
             }
         }
-        carry_out(&directory, &request, &unnoticed).await?;
-        let line =
-            |device: &&Device| format!("Forgot {} ({}).\n", device.id, device.description.model);
-        Ok(terminal::print(
-            &dropped.iter().map(line).collect::<String>(),
-        )?)
+        Ok(())
     }
-}
-
-/// The daemon may know more than it could save.
-async fn remembered(directory: &StateDirectory) -> anyhow::Result<Vec<Device>> {
-    let inventory = match socket::ask(directory).await? {
-        Some(answer) => answer.inventory,
-        None => Inventory::load_or_explain(directory)?,
-    };
-    Ok(inventory.into_devices())
-}
-
-fn mark_missing(devices: &mut [Device], lost: &[Key]) {
-    for device in devices
-        .iter_mut()
-        .filter(|device| lost.contains(&key(device)))
-    {
-        device.presence = Presence::Missing;
-    }
-}
-
-/// A platform and a device's id.
-type Key = (Text, Text);
-
-fn key(device: &Device) -> Key {
-    (device.description.platform.clone(), device.id.clone())
-}
-
-/// With no daemon, nobody has seen a card go. So where the inventory has nothing to drop, the
-/// drivers are asked.
-async fn unnoticed_losses(
-    flags: &Flags,
-    directory: &StateDirectory,
-    request: &Forget,
-    stored: &[Device],
-) -> anyhow::Result<Vec<Key>> {
-    let is_unattended = || matches!(directory.try_lock(LockName::Inventory), Ok(Some(_)));
-    if stored.is_empty() || stored.iter().any(|device| request.drops(device)) || !is_unattended() {
-        return Ok(Vec::new());
-    }
-    let known = Known::read(directory).await;
-    let survey = Survey::take(flags.settings(), flags.rounds(Access::Write), known).await?;
-    let lost = survey
-        .monitor
-        .state
-        .devices()
-        .iter()
-        .filter(|device| request.drops(device));
-    Ok(lost.map(key).collect())
-}
-
-/// Asks the daemon while one has the inventory, and edits it as soon as none does.
-async fn carry_out(
-    directory: &StateDirectory,
-    request: &Forget,
-    unnoticed: &[Key],
-) -> anyhow::Result<()> {
-    let unwritable = || format!("{} cannot be written", directory.path().display());
-    let (started, mut ticket) = (Instant::now(), None);
-    while started.elapsed() < TIMEOUT {
-        if let Some(mut writer) = StateWriter::try_claim(directory).with_context(unwritable)? {
-            return writer.edit_inventory(|devices| {
-                mark_missing(devices, unnoticed);
-                devices.retain(|device| !request.drops(device));
-            });
-        }
-        match &ticket {
-            None => {
-                ticket = Some(forget::request(directory, request.clone()).with_context(unwritable)?)
-            }
-            Some(ticket) if ticket.is_answered() => return ensure_saved(directory, request),
-            Some(_) => tokio::time::sleep(RETRY).await,
-        }
-    }
-    bail!(
-        "the daemon did not answer within {} s; nothing was forgotten",
-        TIMEOUT.as_secs()
-    )
-}
-
-fn ensure_saved(directory: &StateDirectory, request: &Forget) -> anyhow::Result<()> {
-    let unsaved =
-        "the daemon has forgotten it, but could not save that, so a restart brings it back";
-    let stored = Inventory::load_or_explain(directory)
-        .context(unsaved)?
-        .into_devices();
-    ensure!(!stored.iter().any(|device| request.drops(device)), unsaved);
-    Ok(())
 }

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 
 use clap::{Arg, Command};
 use prometheus::proto::MetricType;
+use strum::VariantArray;
 
 use super::{definition, flags};
+use crate::health::Kind;
 use crate::metrics::catalog::{self, Family};
 use crate::metrics::property::part_label;
 use crate::properties;
@@ -112,7 +114,7 @@ fn flag_row(flag: &Arg) -> String {
     let variable = flag
         .get_long()
         .filter(|long| long.contains('.'))
-        .map(flags::variable_name);
+        .map(super::variables::variable_name);
     let variable = variable
         .map(|name| format!("<br>`{name}`"))
         .unwrap_or_default();
@@ -152,6 +154,26 @@ fn the_metrics_page_matches_the_code() {
             ),
         ],
     );
+}
+
+#[test]
+fn the_problems_page_matches_the_code() {
+    let row = |kind: &Kind| {
+        let alert =
+            kind.alert()
+                .map_or(String::new(), |(name, delay)| match delay.as_secs() / 60 {
+                    0 => format!("`{name}`, at once"),
+                    minutes => format!("`{name}`, after {minutes} min"),
+                });
+        format!(
+            "| `{kind}` | {} | {} | {alert} |\n",
+            kind.help(),
+            kind.status()
+        )
+    };
+    let heading = "| problem | when it is open | `check` | alert |\n| --- | --- | --- | --- |\n";
+    let rows: String = Kind::VARIANTS.iter().map(row).collect();
+    assert_current("problems.md", &[("kinds", format!("{heading}{rows}"))]);
 }
 
 #[test]

@@ -4,11 +4,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::flags::Flags;
-use super::known::Known;
-use super::survey::Survey;
 use super::terminal::{self, BOLD, or_dash, paint, style_of};
+use super::testing;
 use crate::health::Verdict;
 use crate::model::{Detail, Device, DriverFailure, PlatformStatus, Properties, Snapshot, Text};
+use crate::monitor::Purpose;
 use crate::properties::{self, Property};
 use crate::round::RoundSettings;
 use crate::store::Access;
@@ -38,11 +38,9 @@ impl List {
             detail,
             ..flags.rounds(Access::Read)
         };
-        let known = Known::read_or_warn(&rounds.directory).await;
-        let mut survey =
-            Survey::take(flags.settings_beside(known.daemon.as_ref()), rounds, known).await?;
-        survey.ensure_drivers_were_asked()?;
-        let verdict = survey.verdict().await;
+        let mut monitor = flags.monitor(rounds, Purpose::Look).await?;
+        testing::list(&mut monitor).await?;
+        let verdict = monitor.verdict().await;
         if self.json {
             return Ok(terminal::print_json(&json(&verdict.snapshot))?);
         }

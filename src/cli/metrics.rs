@@ -6,13 +6,10 @@ use anyhow::Context;
 use clap::{Args, ValueHint};
 
 use super::flags::Flags;
-use super::known::Known;
-use super::survey::Survey;
-use super::terminal;
-use crate::model::{ProbeOutcome, Prober};
-use crate::monitor::Monitor;
-use crate::store::inventory::Inventory;
-use crate::store::{self, Access, Restored, StateDirectory, StateWriter};
+use super::{terminal, testing};
+use crate::model::ProbeOutcome;
+use crate::monitor::Purpose;
+use crate::store::{self, Access};
 
 /// Print the metrics of one round, with a probe unless --probe.disable is given
 ///
@@ -27,30 +24,22 @@ pub struct Metrics {
 
 impl Metrics {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let mut rounds = flags.rounds(Access::Write);
-        let directory = rounds.directory.clone();
-        let known = Known::read(&directory).await;
-        let stands_alone = known.daemon.is_none();
-        if stands_alone {
-            rounds.prober = Prober::Periodic;
-        }
-        let loaded = known.restored.inventory.clone().unwrap_or_default();
-        let mut survey = Survey::take(flags.settings(), rounds, known).await?;
-        let probes = survey.probe(|_| true).await?;
+        let mut monitor = flags
+            .monitor(flags.rounds(Access::Write), Purpose::Export)
+            .await?;
+        monitor.list().await?;
+        let probes = testing::probe(&mut monitor, |_| true).await?;
         for (device, outcome) in &probes {
             let what = match outcome {
                 Some(ProbeOutcome::Failed(failure)) => format!("failed: {}", failure.detail),
                 Some(ProbeOutcome::Discarded(cause)) => format!("was discarded: {cause}"),
                 _ => continue,
             };
-            terminal::complain("warning", &format!("the probe of {} {what}", device.id));
+            terminal::warn(&format!("the probe of {} {what}", device.id));
         }
-        if stands_alone && !save(&directory, &loaded, &mut survey.monitor).await {
-            probes.iter().for_each(|probed| survey.report(probed));
-        }
-        let verdict = survey.verdict().await;
+        let verdict = monitor.verdict().await;
         for problem in crate::health::setup::of_settings(&verdict.snapshot) {
-            terminal::complain("warning", &problem.text);
+            terminal::warn(&problem.text);
         }
         let text = crate::metrics::render(&verdict);
         match &self.output {
@@ -71,23 +60,4 @@ fn write(file: &Path, text: &str) -> std::io::Result<()> {
         &file.canonicalize().unwrap_or_else(|_| file.into()),
         text.as_bytes(),
     )
-}
-
-/// Locks only now, so that a daemon can start during a probe. False when another process has the
-/// lock, or has written since `loaded` was read: that one knows better.
-async fn save(directory: &StateDirectory, loaded: &Inventory, monitor: &mut Monitor) -> bool {
-    let Ok(mut writer) = StateWriter::claim(directory.clone()).await else {
-        return false;
-    };
-    let mut current = Restored::default();
-    let read = writer.restore(&mut current);
-    if read.is_ok() && current.inventory.unwrap_or_default() != *loaded {
-        return false;
-    }
-    monitor.judge();
-    let written = writer.save_changes(monitor.to_store());
-    if let Some(error) = monitor.note_save(directory, read.and(written).err().as_ref()) {
-        terminal::complain("warning", &format!("the state is not saved: {error}"));
-    }
-    true
 }

@@ -9,16 +9,15 @@ mod flags;
 mod forget;
 #[cfg(test)]
 mod generate_docs;
-mod known;
 mod list;
 mod logging;
 mod metrics;
-mod narration;
 mod pause;
 mod probe;
-mod survey;
 mod terminal;
+mod testing;
 mod values;
+mod variables;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -50,8 +49,8 @@ struct Cli {
     flags: Flags,
     /// Keep this host's verdict in a file, as a label for Kubernetes' Node Feature Discovery
     ///
-    /// The label feature.node.kubernetes.io/opencl-healthy is false on any critical problem but
-    /// no_opencl and no_device. It expires five minutes after the daemon has stopped.
+    /// The label feature.node.kubernetes.io/opencl-healthy is false on any critical problem. A node
+    /// without a device is healthy, unless --devices.expect asks for one. The label expires five minutes after the daemon has stopped.
     #[arg(long = "nfd.feature-file", value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Host", display_order = 200)]
     feature_file: Option<PathBuf>,
 }
@@ -70,7 +69,7 @@ enum Command {
     Doctor,
     Events(events::Events),
     Clear(clear::Clear),
-    Forget(forget::ForgetDevices),
+    Forget(forget::Forget),
     Pause(pause::Pause),
     Resume(pause::Resume),
     /// Print a completion script for a shell
@@ -85,7 +84,7 @@ enum Command {
 }
 
 fn definition() -> clap::Command {
-    Cli::command().mut_args(flags::with_variable)
+    Cli::command().mut_args(variables::with_variable)
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
@@ -96,31 +95,28 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     {
         worker::run();
     }
-    let parse = || {
-        let matches = definition().try_get_matches_from(&arguments);
-        matches
-            .and_then(|matches| Cli::from_arg_matches(&matches))
-            .unwrap_or_else(|error| {
-                os::copy_to_log(&error);
-                error.exit()
-            })
+    let mut cli = parse(&arguments);
+    // `doctor` examines this user's own environment, and names the service's mistakes itself.
+    let is_doctor = matches!(cli.command, Some(Command::Doctor));
+    let is_daemon = cli.command.is_none();
+    let service = match cli.flags.directory(Access::Read).is_the_services() {
+        true => os::service_settings(),
+        false => os::ServiceSettings::default(),
     };
-    let mut cli = parse();
-    // `doctor` examines this user's own environment.
-    let sees_as_the_service = !matches!(cli.command, None | Some(Command::Doctor));
-    if sees_as_the_service && cli.flags.directory(Access::Read).is_the_services() {
+    if !is_daemon && !is_doctor && !service.variables.is_empty() {
         // SAFETY: this is still the only thread.
         #[expect(unsafe_code, reason = "it changes the environment")]
         unsafe {
-            os::take_service_variables()
+            service.take()
         };
-        cli = parse();
+        cli = parse(&arguments);
     }
     logging::start(cli.flags.log_level, cli.flags.log_format);
-    let is_daemon = cli.command.is_none();
-    if is_daemon {
-        flags::warn_of_unknown_variables(&definition());
-    }
+    let mistakes = variables::without_effect(&definition(), &service);
+    mistakes
+        .iter()
+        .filter(|_| is_daemon)
+        .for_each(|mistake| tracing::warn!("{mistake}"));
     // One thread, the main one: a worker dies with the thread that started it.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -128,6 +124,11 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     let ended = runtime
         .map_err(Into::into)
         .and_then(|runtime| runtime.block_on(dispatch(cli)));
+    // Last, since scripts read the first line of both streams together.
+    mistakes
+        .iter()
+        .filter(|_| !is_daemon && !is_doctor)
+        .for_each(|mistake| terminal::warn(mistake));
     ended.unwrap_or_else(|error| {
         let cause = Text::new(format!("{error:#}"));
         if is_daemon {
@@ -137,6 +138,26 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         }
         ExitCode::FAILURE
     })
+}
+
+fn parse(arguments: &[OsString]) -> Cli {
+    let matches = definition().try_get_matches_from(arguments);
+    matches
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+        .unwrap_or_else(|error| {
+            os::copy_to_log(&error);
+            let _ = error.print();
+            let service = os::service_settings();
+            for (name, refusal) in variables::refused(&definition(), &service) {
+                if error.use_stderr()
+                    && os::variable(name)
+                        .is_some_and(|value| value == *service.variables[name].value)
+                {
+                    terminal::complain("error", &refusal);
+                }
+            }
+            std::process::exit(error.exit_code())
+        })
 }
 
 async fn dispatch(
@@ -160,7 +181,7 @@ async fn dispatch(
         Some(Command::BurnIn(burn_in)) => return Ok(burn_in.run(&flags).await),
         Some(Command::Metrics(metrics)) => metrics.run(&flags).await?,
         Some(Command::Check(check)) => return Ok(check.run(&flags).await),
-        Some(Command::Doctor) => return doctor::run(&flags).await,
+        Some(Command::Doctor) => return doctor::run(&flags, definition()).await,
         Some(Command::Events(events)) => events.run(&flags).await?,
         Some(Command::Clear(clear)) => clear.run(&flags).await?,
         Some(Command::Forget(forget)) => forget.run(&flags).await?,

@@ -9,8 +9,9 @@ use super::flags::Flags;
 use super::terminal;
 use super::values::duration;
 use crate::model::{Hold, PauseScope, Timestamp};
+use crate::monitor::{self, Monitor, Purpose};
 use crate::os::words::BECOME_ADMINISTRATOR;
-use crate::socket;
+use crate::round::RoundSettings;
 use crate::store::holds::{self, HoldName};
 use crate::store::{Access, LockName, StateDirectory, stuck};
 
@@ -75,22 +76,16 @@ impl Pause {
             );
         }
         let path = directory.path().display();
-        match socket::ask(&directory).await {
+        match monitor::ask_daemon(&directory).await {
             Ok(Some(answer))
                 if answer.daemon.holds.contains(&hold) || hold.until <= Timestamp::now() => {}
             Ok(Some(_)) => bail!(
                 "the daemon does not see the hold, and goes on. Let its user read {path} and the files in it"
             ),
-            Ok(None) => terminal::complain(
-                "warning",
-                &format!(
-                    "no daemon is running on {path}. One that may not read it, or has another --state.directory, is not paused"
-                ),
-            ),
-            Err(error) => terminal::complain(
-                "warning",
-                &format!("the daemon may not see the hold: {error:#}"),
-            ),
+            Ok(None) => terminal::warn(&format!(
+                "no daemon is running on {path}. One that may not read it, or has another --state.directory, is not paused"
+            )),
+            Err(error) => terminal::warn(&format!("the daemon may not see the hold: {error:#}")),
         }
         Ok(terminal::print(&describe(&hold))?)
     }
@@ -99,13 +94,16 @@ impl Pause {
 impl Resume {
     pub fn run(self, flags: &Flags) -> anyhow::Result<()> {
         let directory = directory_to_change(flags);
-        let lifted = holds::lift(&directory, &self.id)
+        let was_in_force = holds::in_force(&directory)?
+            .iter()
+            .any(|hold| *hold.name == *self.id.to_string().trim());
+        holds::lift(&directory, &self.id)
             .with_context(|| format!("cannot remove the hold in {}", directory.path().display()))?;
-        let mut text = if lifted {
+        let mut text = if was_in_force {
             format!("Lifted the hold \"{}\".\n", self.id)
         } else {
             format!(
-                "There is no hold \"{}\" in {}.\n",
+                "Nothing was lifted: there is no hold \"{}\" in {}.\n",
                 self.id,
                 directory.path().display()
             )
@@ -115,24 +113,33 @@ impl Resume {
     }
 }
 
+pub async fn monitor_to_change(flags: &Flags) -> anyhow::Result<Monitor> {
+    let rounds = RoundSettings {
+        directory: directory_to_change(flags),
+        ..flags.rounds(Access::Write)
+    };
+    flags.monitor(rounds, Purpose::Look).await
+}
+
 /// Warns a user who has fallen back to a directory of their own that the service does not see it.
-pub fn directory_to_change(flags: &Flags) -> StateDirectory {
+fn directory_to_change(flags: &Flags) -> StateDirectory {
     let (own, service) = (
         flags.directory(Access::Write),
         flags.directory(Access::Read),
     );
     if own.path() != service.path() {
         let (own, service) = (own.path().display(), service.path().display());
-        terminal::complain(
-            "warning",
-            &format!(
-                "using {own}, since this user may not write {service}. {BECOME_ADMINISTRATOR} to reach the service."
-            ),
-        );
+        terminal::warn(&format!(
+            "using {own}, since this user may not write {service}. {BECOME_ADMINISTRATOR} to reach the service."
+        ));
     }
     own
 }
 
 fn describe(hold: &Hold) -> String {
-    hold.describe(Timestamp::now()) + ".\n"
+    format!(
+        "{}. To lift it: {}.\n",
+        hold.describe(Timestamp::now()),
+        hold.resume_command()
+    )
 }

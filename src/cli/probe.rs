@@ -7,11 +7,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::flags::Flags;
-use super::survey::Survey;
 use super::terminal::{self, BAD, DOUBTFUL, GOOD, or_dash, paint};
+use super::testing;
 use crate::api::DeviceJson;
 use crate::health::Verdict;
-use crate::model::{Device, Figure, ProbeOutcome, Selector, Text, WhenInUse, units};
+use crate::model::{Device, Figure, ProbeOutcome, Selector, Text, units};
 
 /// Check each device's memory and arithmetic now, and measure their speed
 ///
@@ -33,15 +33,15 @@ pub struct Probe {
 
 impl Probe {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<ExitCode> {
-        let mut survey = Survey::before_testing(flags, WhenInUse::of_a_command(self.force)).await?;
+        let mut monitor = testing::begin(flags, self.force).await?;
         let wanted = |device: &Device| self.only.as_ref().is_none_or(|only| only.matches(device));
         let too_slow =
             || ProbeOutcome::Discarded("its driver takes longer than --enumerate.timeout".into());
-        let results = survey.probe(wanted).await?.into_iter();
+        let results = testing::probe(&mut monitor, wanted).await?.into_iter();
         let results: Vec<_> = results
             .map(|(device, outcome)| (device, outcome.unwrap_or_else(too_slow)))
             .collect();
-        let verdict = survey.verdict().await;
+        let verdict = monitor.verdict().await;
         if self.json {
             let devices = results
                 .iter()
@@ -52,7 +52,7 @@ impl Probe {
             verdict
                 .problems
                 .iter()
-                .for_each(|problem| terminal::complain("warning", &problem.text));
+                .for_each(|problem| terminal::warn(&problem.text));
         } else {
             terminal::print(&(table(&results) + &terminal::problems(&verdict.problems)))?;
         }

@@ -61,6 +61,11 @@ pub fn complain(label: &str, text: &str) {
     let _ = writeln!(anstream::stderr(), "{}: {text}", paint(BAD, label));
 }
 
+pub fn warn(text: &str) {
+    progress("");
+    complain("warning", text);
+}
+
 /// One line on a terminal that the next replaces; the empty text clears it.
 pub fn progress(text: &str) {
     if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {

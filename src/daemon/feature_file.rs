@@ -29,7 +29,7 @@ impl FeatureFile {
 
     /// Writes a new value at once, and renews the expiry of the same one now and then.
     pub fn keep(&mut self, verdict: &Verdict) {
-        let Some(is_healthy) = verdict.is_fit_for_jobs() else {
+        let Some(is_healthy) = verdict.readiness().is_fit_for_jobs() else {
             return;
         };
         let is_fresh =

@@ -4,7 +4,8 @@ use tracing::{debug, error, info, warn};
 
 use crate::health::setup;
 use crate::health::{Event, EventKind, Problem, Status, Verdict};
-use crate::model::{Device, Operation, PauseScope, ProbeOutcome, Snapshot, units};
+use crate::model::{Device, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units};
+use crate::state::State;
 
 /// Logs with the fields that name a device.
 macro_rules! about {
@@ -69,6 +70,13 @@ fn readings(old: &Snapshot, new: &Snapshot) {
     {
         warn!(remedy = &*problem.remedy, "{}", problem.text);
     }
+    for cause in new
+        .unread
+        .iter()
+        .filter(|cause| !old.unread.contains(cause))
+    {
+        warn!(%cause, "a change may be lacking; `opencl-exporter doctor` says what to do");
+    }
     for driver in new.drivers.iter().filter(|driver| driver.up == Some(true)) {
         if old
             .driver(&driver.name)
@@ -86,8 +94,25 @@ fn readings(old: &Snapshot, new: &Snapshot) {
     }
 }
 
-/// `device` is as it was before this outcome.
-pub fn probe(device: &Device, outcome: &ProbeOutcome) {
+/// `state` is as it was before this update.
+pub fn update(state: &State, update: &Update) {
+    match update {
+        Update::Probed {
+            device, outcome, ..
+        } => state
+            .device(*device)
+            .into_iter()
+            .for_each(|device| probe(device, outcome)),
+        Update::NotAsked { driver, cause }
+            if !state.not_asked().any(|it| it == (driver, cause)) =>
+        {
+            warn!(%driver, %cause, "driver not asked; its readings stay as they were");
+        }
+        _ => {}
+    }
+}
+
+fn probe(device: &Device, outcome: &ProbeOutcome) {
     let skipped = device.live.skipped;
     match outcome {
         ProbeOutcome::Measured(measurement) => {
@@ -124,6 +149,9 @@ pub fn probe(device: &Device, outcome: &ProbeOutcome) {
         // One is routine. A second in a row may be the start of no probe ever.
         ProbeOutcome::Discarded(cause) if device.live.discards == 1 => {
             about!(device, warn, cause = &**cause, "probes are being discarded");
+        }
+        ProbeOutcome::Discarded(cause) if device.live.discards == 0 => {
+            about!(device, info, cause = &**cause, "probe discarded");
         }
         ProbeOutcome::Discarded(cause) => {
             about!(device, debug, cause = &**cause, "probe discarded")

@@ -13,6 +13,8 @@ use crate::model::{Device, DriverFailureReason, DriverStatus, Link, Snapshot};
 const FAILING_PROBES: u64 = 2;
 const UNPROBED_TIME: Duration = Duration::from_secs(24 * 3600);
 const UNPROBED_INTERVALS: u32 = 3;
+/// A busy card may not be probed for hours after its driver has changed.
+const JUST_BEFORE: Duration = Duration::from_secs(24 * 3600);
 
 pub fn candidates(snapshot: &Snapshot, history: &History) -> Vec<Problem> {
     let undecided = history
@@ -143,14 +145,16 @@ fn of_device(
         .is_some_and(|since| history.clock.moment().since(since) >= longest_wait);
     let mut found = vec![
         absence,
-        (record.wrong_results.as_ref()).map(|wrong| wording::wrong_result(card, wrong)),
+        (record.wrong_results.as_ref())
+            .and(history.convictions.of(card))
+            .map(|conviction| wording::wrong_result(card, conviction)),
         (failed_probes.filter(|_| is_probed))
             .map(|kind| wording::failed_probes(kind, card, device)),
         record
             .episodes
             .is_flapping
             .then(|| wording::device_flapping(card)),
-        is_overdue.then(|| wording::no_recent_probe(card, device)),
+        is_overdue.then(|| wording::no_recent_probe(card, device, &snapshot.holds)),
     ];
     if record.sighting != Sighting::PassedThrough {
         let narrowed = narrowed_link(record);
@@ -161,7 +165,7 @@ fn of_device(
                 .map(|(now, once)| wording::memory_shrunk(card, now, once)),
         );
         found.push(narrowed.map(|link| wording::link_narrowed(card, link)));
-        if is_probed && !device.description.is_cpu() {
+        if is_probed && !device.description.runs_on_the_cpu() {
             found.push(slow(snapshot, history, record, narrowed.is_some()));
         }
     }
@@ -190,6 +194,7 @@ fn slow(
     let twins = device::with_records(snapshot, &history.devices).filter(|(device, twin)| {
         let other = &twin.card;
         snapshot.settings.probes(device)
+            && device.is_present()
             && other.id != card.id
             && (&other.platform, &other.name, &other.model)
                 == (&card.platform, &card.name, &card.model)
@@ -197,12 +202,20 @@ fn slow(
     let twins: Vec<_> = twins.map(|(_, twin)| &twin.speeds).collect();
     let slowness = record.speeds.slowness(&twins);
     let stands = |slowness: &Slowness| {
-        let problem = wording::slow(card, slowness);
+        let mut problem = wording::slow(card, slowness, None);
+        let open = history.open.iter().find(|open| open.is(&problem));
+        let began = history
+            .clock
+            .moment()
+            .minus(open.map_or(Duration::ZERO, Problem::stood_for));
+        if let Some((version, changed)) = &record.earlier_driver
+            && began.plus(Duration::from_secs(1)) >= *changed
+            && began.since(*changed) < JUST_BEFORE
+        {
+            problem = wording::slow(card, slowness, Some(version));
+        }
         let is_explained = link_is_narrowed && slowness.figure.is_transfer();
-        let has_alerted = history
-            .open
-            .iter()
-            .any(|open| open.is(&problem) && open.has_alerted());
+        let has_alerted = open.is_some_and(Problem::has_alerted);
         (!is_explained || has_alerted).then_some(problem)
     };
     slowness.iter().find_map(stands)

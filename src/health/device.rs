@@ -7,8 +7,8 @@ use super::clock::Moment;
 use super::episodes::Episodes;
 use super::speed::{Setting, Speeds};
 use crate::model::{
-    Device, FailureReason, Handle, Labels, Link, Presence, Settings, Snapshot, Text, Timestamp,
-    is_pass_through,
+    Device, FailureReason, Handle, Labels, Link, Loan, Presence, Settings, Snapshot, Text,
+    Timestamp,
 };
 use crate::properties::{COMPUTE_UNITS, HOST_UNIFIED_MEMORY};
 
@@ -22,6 +22,7 @@ pub struct DeviceRecord {
     pub sighting: Sighting,
     pub losses: u64,
     seen_probes: SeenProbes,
+    /// A copy of its conviction, where release 0.2.0 looks for it.
     pub wrong_results: Option<WrongResults>,
     pub episodes: Episodes,
     /// The last pass. None while no probe is wanted.
@@ -34,6 +35,11 @@ pub struct DeviceRecord {
     pub link: Option<Link>,
     /// The link at the last `clear`.
     pub accepted_link: Option<Link>,
+    /// The driver version before the present one, and when it changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_driver: Option<(Text, Moment)>,
+    #[serde(flatten)]
+    unknown: serde_json::Map<String, serde_json::Value>,
 }
 
 /// How the device was when its driver last answered.
@@ -51,15 +57,9 @@ impl Sighting {
         match device.presence {
             Presence::Available | Presence::Listed => Self::Working,
             Presence::Unavailable => Self::Unavailable,
-            Presence::Missing if device.kernel_driver().is_some_and(is_pass_through) => {
-                Self::PassedThrough
-            }
+            Presence::Missing if device.live.loan != Loan::None => Self::PassedThrough,
             Presence::Missing => Self::Missing,
         }
-    }
-
-    fn is_listed(self) -> bool {
-        matches!(self, Self::Working | Self::Unavailable)
     }
 }
 
@@ -134,16 +134,25 @@ impl DeviceRecord {
             was_on_bus: false,
             link: None,
             accepted_link: None,
+            earlier_driver: None,
+            unknown: serde_json::Map::new(),
         }
     }
 
-    /// True when another card has taken this one's place.
-    pub fn follow_uuid(&mut self, device: &Device) -> bool {
-        let (Some(new), seen) = (device.description.uuid, device.last_seen) else {
+    /// True when another card has taken this one's place. `is_known` tells a steady identity.
+    pub fn is_replaced_by(&mut self, device: &Device, is_known: impl Fn(&Labels) -> bool) -> bool {
+        let (labels, seen) = (Labels::from(device), device.last_seen);
+        let (Some(new), Some(_)) = (labels.uuid, labels.identity()) else {
             return false;
         };
-        let is_same = *self.card.uuid.get_or_insert(new) == new;
-        self.uuid_history = match (self.uuid_history, is_same) {
+        if self.card.identity().is_none() && !self.has_unsteady_uuid() {
+            (self.card.uuid, self.card.shares_uuid) = (Some(new), false);
+            self.uuid_history = UuidHistory::SeenOnce(seen);
+        }
+        if is_known(&self.card) || is_known(&labels) {
+            self.uuid_history = UuidHistory::Steady;
+        }
+        self.uuid_history = match (self.uuid_history, self.card.is_same_card(&labels)) {
             (UuidHistory::Steady, false) => return true,
             (UuidHistory::Changed(to, at), false) if to == new && at != seen => return true,
             (UuidHistory::SeenOnce(at), true) if at != seen => UuidHistory::Steady,
@@ -152,6 +161,10 @@ impl DeviceRecord {
             (unchanged, _) => unchanged,
         };
         false
+    }
+
+    pub fn has_steady_uuid(&self) -> bool {
+        self.uuid_history == UuidHistory::Steady
     }
 
     pub fn has_unsteady_uuid(&self) -> bool {
@@ -167,10 +180,15 @@ impl DeviceRecord {
         if card.pci_address != self.card.pci_address {
             (self.was_on_bus, self.link, self.accepted_link) = (false, None, None);
         }
-        let (uuid, known) = (
-            self.card.uuid.filter(|_| !self.has_unsteady_uuid()),
-            self.card.clone(),
-        );
+        // While it is not known whether a new identity is another card, the old one stands.
+        let known = self.card.clone();
+        let uuid = match card.identity() {
+            _ if self.has_unsteady_uuid() => None,
+            Some(_) => known.uuid,
+            None => card
+                .uuid
+                .or(known.uuid.filter(|_| card.model == known.model)),
+        };
         // A card that refuses every query is still the one that it was.
         self.card = if device.description.is_nameless() {
             Labels {
@@ -187,11 +205,15 @@ impl DeviceRecord {
     /// and today's bus would together tell of something that never was.
     pub fn follow_presence(&mut self, device: &Device) {
         let sighting = Sighting::of(device);
-        if self.sighting.is_listed() && !sighting.is_listed() {
+        if self.sighting != Sighting::Missing && sighting == Sighting::Missing {
             self.losses = self.losses.saturating_add(1);
         }
         self.sighting = sighting;
         self.link = device.live.loaded_link.or(self.link);
+        if let Some((accepted, link)) = self.accepted_link.as_mut().zip(self.link) {
+            accepted.width = accepted.width.max(link.width);
+            accepted.speed = accepted.speed.max(link.speed);
+        }
         let offered = device
             .live
             .reading
@@ -231,33 +253,26 @@ impl DeviceRecord {
                 self.speeds.add(measurement, setting, now);
             }
         }
-        let wrong = history.consecutive_failures.of(FailureReason::WrongResult);
-        let unseen = wrong.saturating_sub(self.seen_probes.wrong_results_since);
-        self.seen_probes.wrong_results_since = wrong;
-        if unseen > 0 {
-            let failure = history
-                .failure()
-                .filter(|failure| failure.reason == FailureReason::WrongResult);
-            let earlier = self
-                .wrong_results
-                .as_ref()
-                .map_or(0, |earlier| earlier.count);
-            self.wrong_results = Some(WrongResults {
-                count: earlier.saturating_add(unseen),
-                latest: failure.map_or("its details were not kept".into(), |failure| {
-                    failure.detail.clone()
-                }),
-            });
-        }
+        self.seen_probes.wrong_results_since = wrong_results(device);
         let is_wanted = settings.probes(device)
             && !device.live.is_exclusive
             && self.sighting != Sighting::PassedThrough;
         self.unprobed_since = is_wanted.then(|| self.unprobed_since.unwrap_or(now));
     }
 
+    /// Those in the inventory that were never judged, as after release 0.1.0.
+    pub fn unseen_wrong_results(&self, device: &Device) -> u64 {
+        let is_same_run = self.seen_probes.last_success == device.probes.last_success;
+        let seen = if is_same_run {
+            self.seen_probes.wrong_results_since
+        } else {
+            0
+        };
+        wrong_results(device).saturating_sub(seen)
+    }
+
     /// Takes over what counts against the same card under a driver that is gone.
     pub fn inherit(&mut self, predecessor: Self) {
-        self.wrong_results = self.wrong_results.take().or(predecessor.wrong_results);
         self.losses = self.losses.max(predecessor.losses);
         if predecessor.episodes.is_flapping {
             self.episodes = predecessor.episodes;
@@ -273,14 +288,6 @@ impl DeviceRecord {
 
     /// Adds what was learnt of the same device while this record could not be read.
     pub fn add(&mut self, later: Self) {
-        if let Some(mut wrong) = later.wrong_results {
-            wrong.count = wrong.count.saturating_add(
-                self.wrong_results
-                    .as_ref()
-                    .map_or(0, |earlier| earlier.count),
-            );
-            self.wrong_results = Some(wrong);
-        }
         if later.seen_probes != SeenProbes::default() {
             self.seen_probes = later.seen_probes;
         }
@@ -292,7 +299,6 @@ impl DeviceRecord {
     }
 
     pub fn clear(&mut self) {
-        self.wrong_results = None;
         self.episodes.clear();
         self.speeds.accept_as_usual();
         self.accepted_link = self.link;
@@ -302,8 +308,15 @@ impl DeviceRecord {
 
 /// Failed probes in a row. Wrong results are a problem of their own, and are not counted.
 pub fn failed_probes(device: &Device) -> u64 {
-    let failures = &device.probes.consecutive_failures;
-    failures.total() - failures.of(FailureReason::WrongResult)
+    device.probes.consecutive_failures.total() - wrong_results(device)
+}
+
+/// Since its last pass.
+pub fn wrong_results(device: &Device) -> u64 {
+    device
+        .probes
+        .consecutive_failures
+        .of(FailureReason::WrongResult)
 }
 
 /// Each device that is shown, with its record.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::device::{self, DeviceRecord, Sighting};
 use super::episodes::Episodes;
-use crate::model::{Device, DriverStatus, Snapshot, Text, Timestamp};
+use crate::model::{Device, DriverFailure, DriverStatus, Snapshot, Text, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DriverRecord {
@@ -16,11 +16,24 @@ pub struct DriverRecord {
     #[serde(rename = "stale_answer_ms")]
     stale_answer: Option<Timestamp>,
     pub episodes: Episodes,
+    #[serde(skip)]
+    seen_recoveries: u64,
 }
 
 impl DriverRecord {
     pub fn interrupt(&mut self, status: Option<&DriverStatus>) {
         (self.has_answered, self.stale_answer) = (false, last_answer(status));
+    }
+
+    /// Once for each listing whose second try worked: how its first failed.
+    pub fn take_recovery<'a>(
+        &mut self,
+        status: Option<&'a DriverStatus>,
+    ) -> Option<&'a DriverFailure> {
+        let status = status?;
+        let seen = std::mem::replace(&mut self.seen_recoveries, status.recoveries);
+        let (_, failure) = status.last_failure.as_ref()?;
+        (status.recoveries > seen).then_some(failure)
     }
 
     /// True once: for the first answer after an interruption.

@@ -44,6 +44,7 @@ pub struct Episodes {
 }
 
 /// How a subject is now.
+#[derive(Clone, Copy)]
 pub struct Observed {
     pub is_absent: bool,
     /// A reboot or a `pause --all` came before this answer, and explains an absence that it shows.

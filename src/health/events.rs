@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Kind, Problem, Subject};
 use crate::model::{Description, Device, Labels, Text, Timestamp};
@@ -41,6 +42,15 @@ pub struct Event {
     pub problem: Option<Kind>,
     pub text: Text,
     pub subject: Subject,
+    /// For a wrong result: the card's last pass before it.
+    #[serde(
+        default,
+        rename = "last_pass_ms",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub last_pass: Option<Timestamp>,
+    #[serde(flatten)]
+    unknown: serde_json::Map<String, Value>,
 }
 
 impl Event {
@@ -56,7 +66,30 @@ impl Event {
             problem: None,
             text: text.into(),
             subject,
+            last_pass: None,
+            unknown: serde_json::Map::new(),
         }
+    }
+
+    pub(super) fn after_pass(self, last_pass: Option<Timestamp>) -> Self {
+        let text = match last_pass {
+            Some(at) => format!("{}. It had last passed at {at}", self.text).into(),
+            None => self.text,
+        };
+        Self {
+            text,
+            last_pass,
+            ..self
+        }
+    }
+
+    /// Also true of a copy from which an earlier release has dropped what it did not know.
+    fn is(&self, other: &Self) -> bool {
+        let platforms =
+            [self, other].map(|event| event.subject.labels().map(|card| &card.platform));
+        (self.at, self.kind, self.problem) == (other.at, other.kind, other.problem)
+            && self.subject.key() == other.subject.key()
+            && platforms[0] == platforms[1]
     }
 
     pub(super) fn of_problem(
@@ -102,52 +135,70 @@ impl Event {
         )
     }
 
-    pub(super) fn of_changes(
-        at: Timestamp,
-        old: &Labels,
-        new: &Labels,
-    ) -> impl Iterator<Item = Self> {
-        let versions = [&old.driver_version, &new.driver_version];
-        let is_upgraded = versions[0] != versions[1]
-            && versions
-                .iter()
-                .all(|version| &***version != Description::UNKNOWN);
-        let upgrade = is_upgraded.then(|| {
-            let what = format!(
-                "went from driver version {} to {}",
-                versions[0], versions[1]
-            );
+    pub(super) fn of_upgrade(at: Timestamp, old: &Labels, new: &Labels) -> Option<Self> {
+        let (from, to) = (&*old.driver_version, &*new.driver_version);
+        (from != to && ![from, to].contains(&Description::UNKNOWN)).then(|| {
+            let what = format!("went from driver version {from} to {to}");
             Self::of_card(at, EventKind::DriverChanged, new, &what)
-        });
-        let renaming = (old.id != new.id).then(|| {
-            Self::of_card(
-                at,
-                EventKind::DeviceIdChanged,
-                new,
-                &format!("had the id {}", old.id),
-            )
-        });
-        upgrade.into_iter().chain(renaming)
+        })
+    }
+
+    pub(super) fn of_new_id(at: Timestamp, old: &Labels, new: &Labels) -> Option<Self> {
+        let what = || format!("had the id {}", old.id);
+        (old.id != new.id).then(|| Self::of_card(at, EventKind::DeviceIdChanged, new, &what()))
     }
 }
 
 /// Oldest first. Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct EventLog(Arc<Vec<Event>>);
+#[serde(transparent)]
+pub struct EventLog {
+    known: Arc<Vec<Event>>,
+    /// Stored events of a kind that a later release has added. They are only kept.
+    #[serde(skip)]
+    pub unknown: Arc<Vec<Value>>,
+}
 
 impl EventLog {
     pub fn all(&self) -> &[Event] {
-        &self.0
+        &self.known
     }
 
     pub fn is_the_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.known, &other.known)
+    }
+
+    pub fn has(&self, event: &Event) -> bool {
+        self.known.iter().rev().any(|own| own.is(event))
+    }
+
+    /// Adds what only the other one has, and keeps the order of both, whatever the clock did.
+    pub fn merge(&mut self, other: &Self) {
+        let (mut merged, mut rest) = (Vec::new(), self.all());
+        for event in other.all() {
+            let same = rest.iter().position(|own| own.is(event));
+            let earlier = || {
+                rest.iter()
+                    .take_while(|own| own.at <= event.at && !other.has(own))
+                    .count()
+            };
+            let taken;
+            (taken, rest) = rest.split_at(same.map_or_else(earlier, |at| at + 1));
+            merged.extend_from_slice(taken);
+            if same.is_none() && !self.has(event) {
+                merged.push(event.clone());
+            }
+        }
+        self.known = Self::from_iter(merged.into_iter().chain(rest.iter().cloned())).known;
+        if self.unknown.len() < other.unknown.len() {
+            self.unknown = other.unknown.clone();
+        }
     }
 
     /// When it is full, the oldest of the most repeated events makes room, so that a card that
     /// flaps for a week pushes out only its own.
     pub fn add(&mut self, event: Event) {
-        let events = Arc::make_mut(&mut self.0);
+        let events = Arc::make_mut(&mut self.known);
         events.push(event);
         if events.len() > MAX_EVENTS {
             events.remove(most_dispensable(events));

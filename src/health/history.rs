@@ -6,12 +6,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Clock;
+use super::convictions::{Conviction, Convictions, Whereabouts};
 use super::device::{self, DeviceRecord, Sighting};
 use super::driver::{DriverRecord, DriverView};
 use super::episodes::Observed;
 use super::problem::Ended;
-use super::{Event, EventKind, Now, Problem, Subject};
-use crate::model::{Device, Handle, Labels, PauseScope, Snapshot, Text, Timestamp};
+use super::{Event, EventKind, Now, Problem, Subject, wording};
+use crate::model::{Device, Handle, Labels, PauseScope, Settings, Snapshot, Text, Timestamp};
 
 /// This, with all that it holds, is the stored format of `health.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,8 +22,13 @@ pub struct History {
     pub(super) ended: Vec<Ended>,
     pub(super) devices: Vec<DeviceRecord>,
     pub(super) drivers: BTreeMap<Text, DriverRecord>,
-    /// The requests whose effect is in here. To carry out a `clear` again could acquit a card.
+    /// The requests whose effect is in here.
     pub carried_out: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Convictions::are_untouched")]
+    pub convictions: Convictions,
+    /// Of the daemon or `metrics`, for a command that stands in for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Settings>,
 }
 
 impl History {
@@ -31,12 +37,10 @@ impl History {
         &self.open
     }
 
-    pub fn wrong_cards(&self) -> impl Iterator<Item = &Labels> {
-        let wrong = self
-            .devices
-            .iter()
-            .filter(|record| record.wrong_results.is_some());
-        wrong.map(|record| &record.card)
+    /// False also for a device that has not been judged yet.
+    pub fn has_steady_uuid(&self, device: Handle) -> bool {
+        let mut records = self.devices.iter();
+        records.any(|record| record.handle == Some(device) && record.has_steady_uuid())
     }
 
     /// The devices whose driver makes up a UUID at each load.
@@ -60,28 +64,47 @@ impl History {
         !(self.clock.runs_on_from(&saved.clock)
             && (&self.devices, &self.drivers, &self.ended)
                 == (&saved.devices, &saved.drivers, &saved.ended)
+            && (&self.convictions, &self.settings) == (&saved.convictions, &saved.settings)
             && self.carried_out.is_subset(&saved.carried_out)
             && self.open.len() == saved.open.len()
             && self.open.iter().zip(&saved.open).all(is_as_saved))
     }
 
-    /// None for an id that no known device has.
-    pub fn clear_device(&mut self, id: &Text, time: Timestamp) -> Option<Event> {
-        let records = self
+    /// Gives an event if the card had a wrong result already. The first one opens a problem.
+    pub fn convict(&mut self, conviction: Conviction, tested: &Labels) -> Option<Event> {
+        let what = format!(
+            "computed a wrong result again: {}",
+            conviction.results.latest
+        );
+        let event = Event::of_card(
+            conviction.at,
+            EventKind::WrongAgain,
+            &conviction.card,
+            &what,
+        )
+        .after_pass(conviction.last_pass);
+        self.convictions.add(conviction, tested).then_some(event)
+    }
+
+    /// Ends its wrong result only if none has come since the one at `wrong_result`.
+    pub fn clear_card(
+        &mut self,
+        card: &Labels,
+        wrong_result: Option<Timestamp>,
+        time: Timestamp,
+    ) -> Event {
+        let is_in_host = self
             .devices
-            .iter_mut()
-            .filter(|record| record.card.id == *id);
-        let cards = records.map(|record| {
-            record.clear();
-            record.card.clone()
-        });
-        let card = cards.collect::<Vec<_>>().into_iter().next()?;
-        Some(Event::of_card(
-            time,
-            EventKind::Cleared,
-            &card,
-            "was cleared",
-        ))
+            .iter()
+            .any(|record| record.card.id == card.id && record.card.is_same_card(card));
+        for record in &mut self.devices {
+            if is_in_host && record.card.id == card.id {
+                record.clear();
+            }
+        }
+        self.convictions
+            .edit(|all| all.retain(|it| !(it.is_of(card) && Some(it.at) <= wrong_result)));
+        Event::of_card(time, EventKind::Cleared, card, "was cleared")
     }
 
     pub fn clear_driver(&mut self, name: &Text, time: Timestamp) -> Option<Event> {
@@ -136,50 +159,70 @@ impl History {
                 .position(|record| record.handle == Some(handle))?;
             Some(earlier.remove(at))
         };
-        let (mut new_ids, mut replaced) = (BTreeMap::new(), BTreeSet::new());
-        let mut paired = Vec::new();
+        let (mut replaced, mut paired) = (Vec::new(), Vec::new());
         for device in snapshot.devices.iter().chain(&snapshot.excluded) {
             let mut record = take(device.live.handle);
-            if record
-                .as_mut()
-                .is_some_and(|record| record.follow_uuid(device))
-            {
-                replaced.insert(&device.id);
-                events.extend(
-                    record
-                        .take()
-                        .map(|old| Event::of_replacement(time, &old.card, device)),
-                );
+            let is_known = |card: &Labels| self.convictions.know(card);
+            if let Some(old) = record.take_if(|record| record.is_replaced_by(device, is_known)) {
+                events.push(Event::of_replacement(time, &old.card, device));
+                replaced.push(old.card);
             }
             paired.push((device, record, device.live.predecessor.and_then(&mut take)));
         }
+        let mut moves = Vec::new();
         for (device, record, predecessor) in paired {
-            // Under a second platform the same card may have no UUID that tells of the swap.
-            let record = record
-                .filter(|record| record.card.uuid.is_some() || !replaced.contains(&device.id));
-            let is_new = record.is_none() && device.live.reading.is_some();
+            // Under a second platform the same card may have no identity that tells of the swap.
+            let record = record.filter(|record| {
+                record.card.identity().is_some() || replaced.iter().all(|old| old.id != device.id)
+            });
+            let is_listed = device.live.reading.is_some();
+            let is_new = record.is_none() && (is_listed || device.is_only_reported());
+            let before = (predecessor.as_ref().or(record.as_ref())).map(|it| it.card.clone());
             let mut record = record.unwrap_or_else(|| DeviceRecord::new(device, moment, time));
             let old = record.card.clone();
             record.follow_labels(device);
             predecessor
                 .into_iter()
                 .for_each(|predecessor| record.inherit(predecessor));
-            if old.id != record.card.id {
-                new_ids.insert(old.id.clone(), record.card.id.clone());
+            let upgrade = Event::of_upgrade(time, &old, &record.card);
+            if upgrade.is_some() {
+                record.earlier_driver = Some((old.driver_version.clone(), moment));
             }
             if snapshot.settings.shows(device) {
                 events.extend(is_new.then(|| Event::of_discovery(time, &record.card)));
-                events.extend(Event::of_changes(time, &old, &record.card));
+                events.extend(upgrade);
+                events.extend(Event::of_new_id(time, &old, &record.card));
             }
+            let (now, is_steady) = (record.card.clone(), record.has_steady_uuid());
+            moves.push(Whereabouts {
+                before,
+                now,
+                is_listed,
+                is_steady,
+            });
             self.devices.push(record);
         }
         let forgotten = |old: &DeviceRecord| {
             Event::of_card(time, EventKind::DeviceForgotten, &old.card, "was forgotten")
         };
         events.extend(earlier.iter().map(forgotten));
+        self.follow_moves(&moves, &replaced);
+    }
+
+    /// Wrong results and open problems go where their cards have gone. `moves` are as `self.devices`.
+    fn follow_moves(&mut self, moves: &[Whereabouts], replaced: &[Labels]) {
+        self.convictions.follow(moves, replaced);
+        for (record, device) in self.devices.iter_mut().zip(moves) {
+            let mut convictions = self.convictions.all().iter();
+            let own = convictions.find(|it| it.applies_to(&device.now, device.is_listed));
+            record.wrong_results = own.map(|conviction| conviction.results.clone());
+        }
         for problem in &mut self.open {
-            if let Subject::Device(card) = &mut problem.subject {
-                card.id = new_ids.get(&card.id).unwrap_or(&card.id).clone();
+            if let Subject::Device(card) = &mut problem.subject
+                && let Some(moved) = (moves.iter())
+                    .find(|it| it.before.as_ref().map(Labels::place) == Some(card.place()))
+            {
+                card.id = moved.now.id.clone();
             }
         }
     }
@@ -200,21 +243,7 @@ impl History {
                 record.follow_presence(device);
             }
             record.follow_bus(device);
-            let earlier = record.wrong_results.clone();
             record.follow_probes(device, &snapshot.settings, moment);
-            if let Some(wrong) = record
-                .wrong_results
-                .as_ref()
-                .filter(|&wrong| earlier.is_some_and(|earlier| earlier != *wrong))
-            {
-                let what = format!("computed a wrong result again: {}", wrong.latest);
-                events.push(Event::of_card(
-                    time,
-                    EventKind::WrongAgain,
-                    &record.card,
-                    &what,
-                ));
-            }
             is_handing_over |= was_lent != (record.sighting == Sighting::PassedThrough);
         }
         let Some(driver) = self.drivers.get_mut(name).filter(|_| is_asked) else {
@@ -230,20 +259,31 @@ impl History {
             fails_probes: all_fail,
             failure_is_excused: is_down,
         };
-        // Flapping explains the problems that would otherwise tell of further episodes.
-        let is_flapping = driver.episodes.is_flapping;
-        if let Some(what) = driver
-            .episodes
-            .observe(observed, moment)
-            .filter(|_| is_flapping)
-        {
-            events.push(Event::new(
+        let of_driver_event = |what: &str| {
+            let text = format!("driver {name} {what}");
+            Event::new(
                 time,
                 EventKind::Episode,
                 Subject::Driver(name.clone()),
-                format!("driver {name} {what}"),
-            ));
+                text,
+            )
+        };
+        if let Some(failure) = driver.take_recovery(view.status) {
+            let blip = Observed {
+                is_absent: true,
+                ..observed
+            };
+            driver.episodes.observe(blip, moment);
+            events.push(of_driver_event(&format!(
+                "failed a listing, and answered the second try: {}",
+                wording::cause(&failure.detail)
+            )));
+            driver.episodes.observe(observed, moment);
         }
+        // Flapping explains the problems that would otherwise tell of further episodes.
+        let is_flapping = driver.episodes.is_flapping;
+        let episode = driver.episodes.observe(observed, moment);
+        events.extend(episode.filter(|_| is_flapping).map(of_driver_event));
         for (device, record) in of_driver(name, snapshot, &mut self.devices) {
             let observed = Observed {
                 is_absent: record.sighting != Sighting::Working,
@@ -252,7 +292,11 @@ impl History {
                     || is_down
                     || record.sighting == Sighting::PassedThrough,
                 fails_probes: device::failed_probes(device) > 0,
-                failure_is_excused: all_fail || is_down || !snapshot.settings.probes(device),
+                // Its failures end without a pass once it is no longer probed.
+                failure_is_excused: all_fail
+                    || is_down
+                    || !snapshot.settings.probes(device)
+                    || device.probes.last.is_none(),
             };
             let is_flapping = is_flapping || record.episodes.is_flapping;
             if let Some(what) = record

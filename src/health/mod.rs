@@ -2,15 +2,18 @@
 //! Every judgement is made here, and nothing here does I/O. The other parts only show the verdict.
 
 mod clock;
+mod convictions;
 mod detect;
 mod device;
 mod driver;
+mod ending;
 mod episodes;
 mod events;
 mod explain;
 mod history;
 mod kind;
 mod problem;
+mod readiness;
 mod restore;
 pub mod setup;
 mod speed;
@@ -21,13 +24,16 @@ mod verdict;
 mod wording;
 
 pub use clock::Now;
+pub use convictions::{Conviction, Convictions};
 pub use events::{Event, EventKind, EventLog};
 pub use history::History;
 pub use kind::{Kind, Status};
 pub use problem::{Problem, Subject};
+pub use readiness::Readiness;
 pub use verdict::{Condition, Verdict};
+pub use wording::RUN_DOCTOR;
 
-use crate::model::{Snapshot, units};
+use crate::model::Snapshot;
 use problem::Ended;
 
 /// Brings `history` up to date, and gives the verdict and what has happened since the last one.
@@ -56,11 +62,7 @@ pub fn judge(snapshot: Snapshot, history: &mut History, now: &Now) -> (Verdict, 
     {
         let text = match explained.iter().find(|(effect, _)| effect.is(over)) {
             Some((_, cause)) => format!("Now explained by {cause}: {}", over.text),
-            None => format!(
-                "Over after {}: {}",
-                units::long_time(over.stood_for()),
-                over.text
-            ),
+            None => ending::text(over, &snapshot, history),
         };
         events.push(Event::of_problem(
             now.time,
@@ -75,12 +77,15 @@ pub fn judge(snapshot: Snapshot, history: &mut History, now: &Now) -> (Verdict, 
         .iter()
         .filter(|is| !history.open.iter().any(|was| was.is(is)))
     {
-        events.push(Event::of_problem(
-            now.time,
-            EventKind::ProblemBegan,
-            new,
-            &*new.text,
-        ));
+        let card = new
+            .subject
+            .labels()
+            .filter(|_| new.kind == Kind::WrongResult);
+        let last_pass = card.and_then(|card| history.convictions.of(card)?.last_pass);
+        events.push(
+            Event::of_problem(now.time, EventKind::ProblemBegan, new, &*new.text)
+                .after_pass(last_pass),
+        );
     }
     history.ended.retain(|ended| ended.is_recent(moment));
     history.open = open;

@@ -92,9 +92,12 @@ impl Problem {
             .max(Duration::from_millis(1))
     }
 
-    /// The same kind and subject.
+    /// The same kind and subject. A wrong result is a card's, and the others are a slot's.
     pub fn is(&self, other: &Self) -> bool {
-        self.kind == other.kind && self.subject.key() == other.subject.key()
+        let cards = self.subject.labels().zip(other.subject.labels());
+        (self.kind, self.subject.key()) == (other.kind, other.subject.key())
+            && (self.kind != Kind::WrongResult
+                || cards.is_some_and(|(one, other)| one.is_same_card(other)))
     }
 
     pub(super) fn has_alerted(&self) -> bool {

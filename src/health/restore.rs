@@ -1,12 +1,18 @@
 //! Takes in the stored history, at the start or whenever its file can first be read.
 
-use super::{History, Now};
-use crate::model::{Device, Labels};
+use super::convictions::Conviction;
+use super::device::{self, WrongResults};
+use super::{Event, EventKind, History, Now};
+use crate::model::{Device, FailureReason, Labels, LastProbe};
 
 impl History {
     /// The stored history is the older one, and gains what has been learnt without it.
     pub fn restore(&mut self, stored: Self, devices: &[Device], now: &Now) {
-        let learnt = std::mem::replace(self, stored);
+        let mut learnt = std::mem::replace(self, stored);
+        learnt
+            .convictions
+            .restore(std::mem::take(&mut self.convictions));
+        self.convictions = learnt.convictions;
         self.attach(devices);
         let mut clock = self.clock.clone();
         clock.advance(now, false);
@@ -39,19 +45,90 @@ impl History {
         self.carried_out.extend(learnt.carried_out);
     }
 
+    /// Takes in what an earlier release has found or cleared, before an upgrade or during a
+    /// rollback. It kept a wrong result with a device's record, or only in the inventory.
+    pub fn take_over(&mut self, devices: &[Device], events: &[Event]) {
+        let was_cleared = |conviction: &Conviction| {
+            let clears = events
+                .iter()
+                .filter(|event| event.kind == EventKind::Cleared);
+            let mut later = clears.filter(|event| event.at > conviction.at);
+            later.any(|event| {
+                event
+                    .subject
+                    .labels()
+                    .is_some_and(|card| conviction.is_of(card))
+            })
+        };
+        self.convictions
+            .edit(|all| all.retain(|it| !was_cleared(it)));
+        for device in devices {
+            let record = (self.devices.iter()).find(|it| it.handle == Some(device.live.handle));
+            let card = record.map_or_else(|| device.into(), |record| record.card.clone());
+            let mut found = Conviction::new(
+                card,
+                "its details were not kept".into(),
+                device.last_seen,
+                None,
+            );
+            if let Some(LastProbe::Failed { at, failure }) = &device.probes.last
+                && failure.reason == FailureReason::WrongResult
+            {
+                (found.at, found.results.latest) = (*at, failure.detail.clone());
+            }
+            found.results.count = match record {
+                Some(record) => record.unseen_wrong_results(device),
+                None if was_cleared(&found) => 0,
+                None => device::wrong_results(device),
+            };
+            if let Some(WrongResults { count, latest }) =
+                record.and_then(|it| it.wrong_results.clone())
+            {
+                found.results = WrongResults {
+                    count: count.saturating_add(found.results.count),
+                    latest,
+                };
+            }
+            // A pass since then says nothing of the time before it.
+            if found.results.count <= device::wrong_results(device) {
+                found.last_pass = device.probes.last_success;
+            }
+            self.convictions.edit(
+                |all| match all.iter_mut().find(|it| it.is_of(&found.card)) {
+                    Some(known) if known.results.count >= found.results.count => {}
+                    Some(known) => (known.results, known.at) = (found.results, found.at),
+                    None => all.extend((found.results.count > 0).then_some(found)),
+                },
+            );
+        }
+    }
+
+    /// For an inventory that cannot be read: the cards that must not be acquitted by that.
+    pub fn wrong_cards(&self) -> impl Iterator<Item = &Labels> {
+        let wrong = self
+            .devices
+            .iter()
+            .filter(|record| record.wrong_results.is_some());
+        wrong.map(|record| &record.card)
+    }
+
     /// Matches the stored records with the inventory. The two are separate files, and a crash or
     /// an older release may have changed an id in the inventory alone.
     fn attach(&mut self, devices: &[Device]) {
-        let has_its_uuid = |card: &Labels, device: &Device| {
-            card.uuid.is_some()
-                && card.uuid == device.description.uuid
-                && card.driver == device.driver
+        let is_unchanged =
+            |old: &Labels, new: &Labels| old.place() == new.place() && old.is_same_card(new);
+        let has_moved = |old: &Labels, new: &Labels| {
+            old.driver == new.driver && old.has_identity_of(new) == Some(true)
         };
-        let mut unclaimed: Vec<_> = devices.iter().collect();
+        let is_in_its_place = |old: &Labels, new: &Labels| old.place() == new.place();
+        let mut unclaimed: Vec<_> = devices
+            .iter()
+            .map(|device| (device.live.handle, Labels::from(device)))
+            .collect();
         self.devices
             .iter_mut()
             .for_each(|record| record.handle = None);
-        for fits in [Labels::is, has_its_uuid, Labels::is_in_place_of] {
+        for fits in [is_unchanged, has_moved, is_in_its_place] {
             for record in self
                 .devices
                 .iter_mut()
@@ -59,8 +136,8 @@ impl History {
             {
                 let found = unclaimed
                     .iter()
-                    .position(|device| fits(&record.card, device));
-                record.handle = found.map(|at| unclaimed.remove(at).live.handle);
+                    .position(|(_, device)| fits(&record.card, device));
+                record.handle = found.map(|at| unclaimed.remove(at).0);
             }
         }
     }

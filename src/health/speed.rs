@@ -39,14 +39,10 @@ pub struct Setting {
 pub struct Slowness {
     pub figure: Figure,
     pub value: f64,
-    pub expected: f64,
-    pub against: Reference,
-}
-
-#[derive(Clone, Copy)]
-pub enum Reference {
-    Past,
-    Twins,
+    /// None before ten probes.
+    pub usual: Option<f64>,
+    /// Only if it is slow against them and not against its own past.
+    pub twins: Option<f64>,
 }
 
 impl Speeds {
@@ -72,6 +68,11 @@ impl Speeds {
             self.samples.remove(0);
         }
         self.previous = std::mem::replace(&mut self.latest, figures);
+        // Two probes, so that one lucky figure does not undo a `clear`.
+        for (figure, accepted) in &mut self.accepted {
+            let held = self.latest.get(figure).min(self.previous.get(figure));
+            *accepted = held.map_or(*accepted, |&held| held.max(*accepted));
+        }
     }
 
     pub fn accept_as_usual(&mut self) {
@@ -83,18 +84,21 @@ impl Speeds {
     pub fn slowness(&self, twins: &[&Self]) -> Vec<Slowness> {
         let of_figure = |(&figure, &latest): (&Figure, &u64)| {
             let better = latest.max(*self.previous.get(&figure)?) as f64;
-            let references = [
-                (Reference::Past, self.usual(figure)),
-                (Reference::Twins, self.among(twins, figure)),
-            ];
-            references.into_iter().find_map(|(against, expected)| {
-                let expected = expected? as f64;
-                (better < SLOW_SHARE * expected).then_some(Slowness {
-                    figure,
-                    value: latest as f64,
-                    expected,
-                    against,
-                })
+            let is_under = |expected: &f64| better < SLOW_SHARE * expected;
+            let usual = self.usual(figure).map(|usual| usual as f64);
+            let twins = match usual.filter(is_under) {
+                Some(_) => None,
+                None => Some(
+                    self.among(twins, figure)
+                        .map(|it| it as f64)
+                        .filter(is_under)?,
+                ),
+            };
+            Some(Slowness {
+                figure,
+                value: latest as f64,
+                usual,
+                twins,
             })
         };
         self.latest.iter().filter_map(of_figure).collect()

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::device::{self, Sighting};
 use super::problem::Ended;
-use super::{History, Kind, Problem, Status, Subject, explain};
-use crate::model::{Device, Handle, Selector, Snapshot, Text};
+use super::{History, Kind, Problem, Readiness, Status, Subject, explain};
+use crate::model::{Device, Handle, Snapshot, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Verdict {
@@ -57,36 +57,21 @@ impl Verdict {
         }
     }
 
-    /// Adds what another process knows of the same host, less what this one's settings leave out.
-    pub fn include(&mut self, problems: &[Problem]) {
-        let Snapshot {
-            settings,
-            devices,
-            excluded,
-            ..
-        } = &self.snapshot;
-        let is_left_out = |problem: &&Problem| match &problem.subject {
-            Subject::Device(card) => {
-                let names = |selectors: &[Selector]| {
-                    selectors
-                        .iter()
-                        .any(|selector| selector.matches_labels(card))
-                };
-                names(&settings.exclude)
-                    || (problem.kind.rests_on_probes() && names(&settings.probe_exclude))
-            }
-            Subject::Driver(name) => {
-                let has_any =
-                    |devices: &[Device]| devices.iter().any(|device| device.driver == *name);
-                problem.kind != Kind::WorkerStuck && has_any(excluded) && !has_any(devices)
-            }
-            Subject::Host | Subject::Expectation(_) | Subject::Address(_) => false,
-        };
-        let all = problems
-            .iter()
-            .filter(|problem| !is_left_out(problem))
-            .chain(&self.problems);
-        (self.problems, _) = explain::separate(all.cloned().collect());
+    /// Adds problems that were found in another way. They come first, since they have their ages.
+    pub fn add<'a>(&mut self, problems: impl Iterator<Item = &'a Problem>) {
+        let all = problems.cloned().chain(self.problems.drain(..));
+        (self.problems, _) = explain::separate(all.collect());
+    }
+
+    pub fn readiness(&self) -> Readiness<'_> {
+        let snapshot = &self.snapshot;
+        Readiness {
+            problems: &self.problems,
+            settings: &snapshot.settings,
+            holds: &snapshot.holds,
+            all_asked: snapshot.all_asked,
+            unread: &snapshot.unread,
+        }
     }
 
     /// Its own problems and its driver's, worst first.
@@ -106,13 +91,15 @@ impl Verdict {
             .find(|problem| matches!(&problem.subject, Subject::Driver(driver) if driver == name))
     }
 
-    /// For a scheduler, to which a node without OpenCL is an ordinary node. None until it is known.
-    pub fn is_fit_for_jobs(&self) -> Option<bool> {
-        let is_unfit = self.problems.iter().any(|problem| {
-            problem.status() == Status::Critical
-                && !matches!(problem.kind, Kind::NoOpencl | Kind::NoDevice)
-        });
-        (is_unfit || self.snapshot.all_asked).then_some(!is_unfit)
+    pub fn is_down(&self, driver: &Text) -> bool {
+        let is_down = |problem: &Problem| {
+            matches!(problem.kind, Kind::DriverDown | Kind::DriverUnusable)
+                && problem.subject.driver() == Some(driver)
+        };
+        self.snapshot
+            .driver(driver)
+            .is_some_and(|status| status.up == Some(false))
+            || self.problems.iter().any(is_down)
     }
 
     pub fn is_healthy(&self, device: &Device) -> bool {

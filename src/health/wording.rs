@@ -1,14 +1,14 @@
 //! What each problem says, and its remedy. A remedy blames the hardware only on evidence.
 
-use super::device::WrongResults;
+use super::convictions::Conviction;
 use super::driver::DriverView;
 use super::episodes::{FLAPPING_EPISODES, WINDOW};
-use super::speed::{Reference, Slowness};
+use super::speed::Slowness;
 use super::{Kind, Problem, Subject};
 use crate::model::units::{bytes, counted};
 use crate::model::{
-    Count, Device, DriverFailure, DriverFailureReason, Labels, Link, SkipReason, Snapshot, Text,
-    UnlistedGpu,
+    Count, Device, DriverFailure, DriverFailureReason, Hold, Labels, Link, SkipReason, Snapshot,
+    Text, UnlistedGpu,
 };
 use crate::os::words::{
     BRING_DRIVER_BACK, DRIVER_GONE, INSTALL_DRIVER, LIST_OF_CARDS, REGISTRATION, SYSTEM_LOG,
@@ -18,7 +18,8 @@ use crate::os::words::{
 const MAX_CAUSE_LENGTH: usize = 300;
 /// Copies of release 0.1.0's Slurm script look for these words at the start of `check`'s line.
 const NO_DEVICE: &str = "no OpenCL device";
-const RUN_DOCTOR: &str = "`opencl-exporter doctor` looks for the cause.";
+/// `doctor` itself leaves it out.
+pub const RUN_DOCTOR: &str = "`opencl-exporter doctor` looks for the cause.";
 
 fn of_card(kind: Kind, card: &Labels, what: impl AsRef<str>, remedy: impl Into<Text>) -> Problem {
     let text = format!("{card} {}", what.as_ref());
@@ -30,7 +31,7 @@ fn of_driver(kind: Kind, name: &Text, what: impl AsRef<str>, remedy: impl Into<T
     Problem::new(kind, Subject::Driver(name.clone()), text, remedy)
 }
 
-fn cause(detail: &Text) -> Text {
+pub fn cause(detail: &Text) -> Text {
     detail.shortened(MAX_CAUSE_LENGTH)
 }
 
@@ -68,12 +69,19 @@ pub fn no_opencl(snapshot: &Snapshot) -> Problem {
 }
 
 pub fn no_device(snapshot: &Snapshot) -> Problem {
-    let (why, remedy) = if snapshot.excluded.is_empty() {
-        ("no driver lists one", RUN_DOCTOR)
+    let (why, remedy) = if snapshot
+        .excluded
+        .iter()
+        .all(|device| snapshot.settings.shows(device))
+    {
+        (
+            "no driver lists one",
+            format!("Look in {SYSTEM_LOG}, and compare with {LIST_OF_CARDS}. {RUN_DOCTOR}"),
+        )
     } else {
         (
             "--devices.exclude leaves them all out",
-            "Narrow --devices.exclude, if this host should have a device to watch.",
+            "Narrow --devices.exclude, if this host should have a device to watch.".into(),
         )
     };
     Problem::new(
@@ -254,16 +262,22 @@ pub fn passed_through(card: &Labels) -> Problem {
     )
 }
 
-pub fn wrong_result(card: &Labels, wrong: &WrongResults) -> Problem {
+pub fn wrong_result(card: &Labels, conviction: &Conviction) -> Problem {
+    let wrong = &conviction.results;
     let times = if wrong.count > 1 {
         format!(" {} times", wrong.count)
     } else {
         String::new()
     };
+    let since = conviction
+        .last_pass
+        .map_or("Its earlier jobs are".into(), |at| {
+            format!("Its jobs since its last pass, at {at}, are")
+        });
     let remedy = format!(
-        "Keep jobs off it, since their results may be wrong too. A later good probe does not prove it sound. \
-         When it is mended: `opencl-exporter clear {}`.",
-        card.id
+        "Keep jobs off it. {since} suspect, and a later good probe does not prove it sound. \
+         Test it with `opencl-exporter burn-in {id}`. When it is mended: `opencl-exporter clear {id}`.",
+        id = card.id
     );
     of_card(
         Kind::WrongResult,
@@ -290,14 +304,17 @@ pub fn failed_probes(kind: Kind, card: &Labels, device: &Device) -> Problem {
     of_card(kind, card, what, remedy)
 }
 
-pub fn no_recent_probe(card: &Labels, device: &Device) -> Problem {
-    let remedy = match device.live.skipped {
-        Some(SkipReason::Busy) => "It is always busy. Leave a gap between two jobs.",
-        Some(SkipReason::Paused) => {
-            "A hold is in force. Lift it with `opencl-exporter resume --id NAME`."
+pub fn no_recent_probe(card: &Labels, device: &Device, holds: &[Hold]) -> Problem {
+    let remedy = match (holds.first(), device.live.skipped) {
+        (Some(hold), _) => format!(
+            "A hold is in force. Lift it with {}.",
+            hold.resume_command()
+        ),
+        (_, Some(SkipReason::Busy)) => "It is always busy. Leave a gap between two jobs.".into(),
+        (_, Some(SkipReason::NoCompiler)) => {
+            "It has no compiler, so name it in --probe.exclude.".into()
         }
-        Some(SkipReason::NoCompiler) => "It has no compiler, so name it in --probe.exclude.",
-        _ => "`opencl-exporter probe` shows why it is not probed.",
+        _ => "`opencl-exporter probe` shows why it is not probed.".into(),
     };
     of_card(
         Kind::NoRecentProbe,
@@ -362,17 +379,28 @@ pub fn device_unlisted(gpu: &UnlistedGpu, card: &Labels) -> Problem {
     )
 }
 
-pub fn slow(card: &Labels, slowness: &Slowness) -> Problem {
-    let reference = match slowness.against {
-        Reference::Past => "it usually reaches",
-        Reference::Twins => "the cards like it reach",
-    };
+/// `earlier_driver` is the version that it had until just before.
+pub fn slow(card: &Labels, slowness: &Slowness, earlier_driver: Option<&Text>) -> Problem {
     let figure = slowness.figure;
-    let [value, expected] = [slowness.value, slowness.expected].map(|it| figure.with_unit(it));
-    let what = format!(
-        "is slow: {} runs at {value}, where {reference} {expected}",
-        figure.name()
+    let references = [
+        ("the cards like it reach", slowness.twins),
+        ("it usually reaches", slowness.usual),
+    ];
+    let references = references
+        .into_iter()
+        .filter_map(|(who, value)| Some(format!("{who} {}", figure.with_unit(value?))));
+    let mut what = format!(
+        "is slow: {} runs at {}, where {}",
+        figure.name(),
+        figure.with_unit(slowness.value),
+        Vec::from_iter(references).join(" and ")
     );
+    if let Some(earlier) = earlier_driver {
+        what += &format!(
+            "; its driver had just gone from {earlier} to {}",
+            card.driver_version
+        );
+    }
     let remedy = format!(
         "Look for throttling, a power cap or a new driver. {}",
         if_meant(card)

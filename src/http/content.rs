@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use super::gzip;
 use super::page::{self, Style};
 use crate::health::{EventLog, Verdict};
-use crate::{api, metrics};
+use crate::{api, metrics, os};
 
 /// The `process_*` series and the page's ages change without a new verdict.
 const FRESH_FOR: Duration = Duration::from_secs(1);
@@ -87,7 +87,7 @@ fn render(document: Document, published: &Published, telemetry_path: &str) -> io
         Document::Page(style) => Ok(page::render(verdict, events, telemetry_path, style)?.into()),
         Document::Devices => json(api::devices(verdict)),
         Document::Problems => json(api::problems(verdict)),
-        Document::Events => json(api::events(events.all())),
+        Document::Events => json(api::events(events.all(), &os::host_name())),
     }
 }
 

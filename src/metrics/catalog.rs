@@ -40,7 +40,7 @@ families! { DEVICE_FAMILIES:
     HEALTHY = GAUGE "opencl_device_healthy" []
         "0 while a critical problem concerns the device or its driver, else 1.";
     LOSSES = COUNTER "opencl_device_losses_total" []
-        "Times that its driver stopped listing the device, for any cause. Outlasts a restart.";
+        "Times that its driver stopped listing the device, for any cause but a hand-over to vfio. Outlasts a restart.";
     LAST_SEEN = GAUGE "opencl_device_last_seen_timestamp_seconds" []
         "When the driver last listed the device.";
     ON_BUS = GAUGE "opencl_device_on_bus" []
@@ -87,12 +87,14 @@ families! { PROBE_FAMILIES:
 }
 
 families! { HOST_FAMILIES:
+    HOST_READY = GAUGE "opencl_host_ready" []
+        "1 while `check` would say OK or WARNING of this host; 0 while it has a critical problem, or that cannot be told.";
     UP = GAUGE "opencl_up" []
         "1 when the loader works and at least one platform answered. Absent until that is known.";
     DRIVER_UP = GAUGE "opencl_driver_up" [driver]
         "1 when the driver answered, even with no device; 0 when it failed, or is uninstalled and its devices are remembered.";
     DRIVER_FAILURES = COUNTER "opencl_driver_failures_total" [driver, reason]
-        "Enumerations that failed.";
+        "Enumerations that failed, also those whose second try worked.";
     ENUMERATED_AT = GAUGE "opencl_driver_enumeration_timestamp_seconds" [driver]
         "When the last enumeration ended, whether or not it succeeded.";
     ENUMERATION_TIME = GAUGE "opencl_driver_enumeration_duration_seconds" [driver]

@@ -6,12 +6,18 @@ use strum::VariantArray;
 
 use super::catalog::*;
 use super::exposition::{Exposition, Series};
-use crate::model::{Device, DriverFailureReason, DriverStatus, PauseScope, Snapshot};
+use crate::health::{Status, Verdict};
+use crate::model::{Device, DriverFailureReason, DriverStatus, PauseScope};
 use crate::properties::{self, Property};
 
-pub fn add(exposition: &mut Exposition, snapshot: &Snapshot) {
+pub fn add(exposition: &mut Exposition, verdict: &Verdict) {
     let series = &mut exposition.with_labels(&[]);
-    let settings = &snapshot.settings;
+    let (snapshot, settings) = (&verdict.snapshot, &verdict.snapshot.settings);
+    series.add(
+        HOST_READY,
+        &[],
+        verdict.readiness().status() >= Status::Warning,
+    );
     series.add(UP, &[], snapshot.opencl_up);
     series.add(STATE_OK, &[], snapshot.state_error.is_none());
     series.add(PAUSED, &["probe"], snapshot.pause().is_some());

@@ -16,7 +16,7 @@ use exposition::Exposition;
 pub fn render(verdict: &Verdict) -> String {
     let mut exposition = Exposition::default();
     problem::add(&mut exposition, verdict);
-    host::add(&mut exposition, &verdict.snapshot);
+    host::add(&mut exposition, verdict);
     for device in &verdict.snapshot.devices {
         device::add(&mut exposition, device, verdict);
     }

@@ -65,6 +65,10 @@ impl Description {
         self.device_type == Some(DeviceType::Cpu)
     }
 
+    pub fn runs_on_the_cpu(&self) -> bool {
+        self.is_cpu() || self.is_software_renderer()
+    }
+
     /// A new driver may rename a card, and keep a little more or less of its memory for itself.
     pub fn may_be_upgraded_from(&self, old: &Self) -> bool {
         let has_its_memory = match self.memory_bytes.zip(old.memory_bytes) {

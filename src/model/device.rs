@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bus, Description, FailureReason, Handle, Link, Measurement, Position, ProbeHistory, Properties,
-    SkipReason, Slot, Tally, Text, Timestamp,
+    Bus, Description, FailureReason, Findings, Handle, Link, Measurement, Position, ProbeHistory,
+    Properties, SkipReason, Slot, Tally, Text, Timestamp,
 };
 
 /// Everything but `live` is kept in the inventory.
@@ -16,6 +16,7 @@ pub struct Device {
     pub driver: Text,
     pub description: Description,
     pub presence: Presence,
+    /// Zero for a device that only a command has seen.
     pub last_seen: Timestamp,
     pub probes: ProbeHistory,
     pub live: Live,
@@ -41,6 +42,9 @@ pub struct Live {
     pub reading: Option<Reading>,
     /// Its driver makes up a UUID at each load, so its description has none.
     pub has_unsteady_uuid: bool,
+    /// Another card gives the same UUID.
+    pub shares_uuid: bool,
+    pub loan: Loan,
     /// None without a PCI address or a PCI tree.
     pub bus: Option<Bus>,
     /// The link when the card was last seen at work.
@@ -50,6 +54,10 @@ pub struct Live {
     pub measurement: Option<Measurement>,
     /// When a periodic probe took `measurement`. None if a command did.
     pub measured_at: Option<Timestamp>,
+    /// Its probe waits for the turn.
+    pub is_waiting: bool,
+    /// What its burn-in has found so far.
+    pub findings: Findings,
     /// Why the latest probe did not run, if it did not.
     pub skipped: Option<SkipReason>,
     /// Probes in a row that were discarded.
@@ -57,6 +65,19 @@ pub struct Live {
     pub runs: u64,
     pub failures: Tally<FailureReason>,
     pub skips: Tally<SkipReason>,
+}
+
+/// A card's way to a virtual machine and back.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Loan {
+    #[default]
+    None,
+    /// vfio holds it.
+    Lent,
+    /// vfio has let go of it, and no listing has begun since.
+    Returned,
+    /// One has begun, and will tell whether the card is there.
+    Awaited,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,6 +103,14 @@ impl Device {
 
     pub fn is_present(&self) -> bool {
         self.presence != Presence::Missing
+    }
+
+    pub fn place(&self) -> (&Text, &Text) {
+        (&self.description.platform, &self.id)
+    }
+
+    pub fn is_only_reported(&self) -> bool {
+        self.last_seen == Timestamp::default()
     }
 
     pub fn slot(&self) -> Option<&Slot> {

@@ -103,6 +103,10 @@ pub struct DriverStatus {
     /// Kept after a recovery.
     pub last_failure: Option<(Timestamp, DriverFailure)>,
     pub failures: Tally<DriverFailureReason>,
+    /// Failed listings whose second try worked.
+    pub recoveries: u64,
+    /// Why this process could not ask it the last time. That is no fault of the driver.
+    pub not_asked: Option<Text>,
     pub stuck_workers: u64,
     pub platforms: Vec<PlatformStatus>,
 }

@@ -22,8 +22,8 @@ pub struct Facts {
     /// Why the workers found no cache either.
     pub worker_cache_error: Option<Text>,
     pub state_directory_error: Option<Text>,
-    /// Why neither the daemon nor its files can tell what is known.
-    pub stored_state_error: Option<Text>,
+    /// The state directory, if no daemon answers there.
+    pub unwatched_directory: Option<Text>,
 }
 
 #[derive(Clone, Debug)]

@@ -25,6 +25,21 @@ impl Hold {
         holds.iter().map(|hold| hold.scope).max()
     }
 
+    /// The command that lifts it.
+    pub fn resume_command(&self) -> String {
+        let is_plain = !self.name.contains([' ', '[', ']']);
+        let (name, quote) = (&self.name, if is_plain { "" } else { "\"" });
+        format!("`opencl-exporter resume --id={quote}{name}{quote}`")
+    }
+
+    /// Why no driver may be used, if this hold is the reason.
+    pub fn bar_on_drivers(&self) -> Option<Text> {
+        let resume = self.resume_command();
+        let text =
+            || format!("no driver may be used: `pause --all` is in force until {resume}").into();
+        (self.scope == PauseScope::All).then(text)
+    }
+
     pub fn describe(&self, now: Timestamp) -> String {
         let what = match self.scope {
             PauseScope::Probe => "probes",

@@ -1,5 +1,59 @@
 //! What tells one card from another, wherever it is.
 
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Description, Text};
+
+/// What a card takes along to another slot, platform or host.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Identity(Text);
+
+impl Identity {
+    /// As far as one description tells. Several cards may turn out to share it.
+    pub fn of(device: &Description) -> Option<Self> {
+        let uuid = device.uuid.filter(|uuid| !is_made_from_the_address(uuid))?;
+        (!device.runs_on_the_cpu()).then(|| Self(uuid.to_string().into()))
+    }
+
+    /// Whether two devices are one card. None unless both have an identity.
+    pub fn same(one: Option<&Self>, other: Option<&Self>) -> Option<bool> {
+        Some(one? == other?)
+    }
+}
+
+fn is_made_from_the_address(uuid: &Uuid) -> bool {
+    match uuid.as_bytes() {
+        // Mesa on AMD: domain, bus, device and function, in four bytes each.
+        [_, _, _, _, _, 0, 0, 0, _, 0, 0, 0, _, 0, 0, 0] => true,
+        // Intel, and Mesa on NVIDIA: the PCI ids and the address, padded with zeros.
+        [0x86, 0x80, .., 0, 0, 0, 0, _] | [_, _, 0xde, 0x10, .., 0, 0, 0, 0] => true,
+        _ => false,
+    }
+}
+
 /// Names a device within one process, through any change of its labels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Handle(pub u64);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_uuid_of_the_cards_own_is_an_identity() {
+        for (uuid, is_one) in [
+            ("b2394fc3c4fbd2f3e4b569e777473709", true),
+            ("00010001000100010001000100010001", true),
+            ("000000000c0000000000000000000000", false),
+            ("868034090e0000000002000000000000", false),
+            ("6201de10041e00001a00000100000000", false),
+        ] {
+            let device = Description {
+                uuid: uuid.parse().ok(),
+                ..Description::default()
+            };
+            assert_eq!(Identity::of(&device).is_some(), is_one, "{uuid}");
+        }
+    }
+}

@@ -6,9 +6,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Description, Device, DeviceType, PciAddress, Text};
+use super::{Description, Device, DeviceType, Identity, PciAddress, Text};
 
-/// Part of the stored formats of the health record, the events and the requests.
+/// Part of the stored formats of the history, the events and the requests.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Labels {
     pub id: Text,
@@ -21,6 +21,8 @@ pub struct Labels {
     pub device_type: Option<DeviceType>,
     pub uuid: Option<Uuid>,
     pub pci_address: Option<PciAddress>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shares_uuid: bool,
 }
 
 impl From<&Device> for Labels {
@@ -37,14 +39,14 @@ impl From<&Device> for Labels {
             device_type: description.device_type,
             uuid: description.uuid,
             pci_address: description.pci_address,
+            shares_uuid: device.live.shares_uuid,
         }
     }
 }
 
 impl Labels {
-    /// For a card that the inventory does not have.
-    pub fn to_device(&self) -> Device {
-        let description = Description {
+    fn description(&self) -> Description {
+        Description {
             platform: self.platform.clone(),
             name: self.name.clone(),
             driver_version: self.driver_version.clone(),
@@ -54,18 +56,33 @@ impl Labels {
             uuid: self.uuid,
             pci_address: self.pci_address,
             ..Description::default()
-        };
-        Device::new(self.id.clone(), self.driver.clone(), description)
+        }
     }
 
-    /// The device still has the id and any UUID that it had when this was noted.
-    pub fn is(&self, device: &Device) -> bool {
-        let uuid = self.uuid.filter(|_| !device.live.has_unsteady_uuid);
-        self.is_in_place_of(device) && (uuid.is_none() || uuid == device.description.uuid)
+    /// For a card that the inventory does not have.
+    pub fn to_device(&self) -> Device {
+        let mut device = Device::new(self.id.clone(), self.driver.clone(), self.description());
+        device.live.shares_uuid = self.shares_uuid;
+        device
     }
 
-    pub fn is_in_place_of(&self, device: &Device) -> bool {
-        self.id == device.id && self.platform == device.description.platform
+    pub fn identity(&self) -> Option<Identity> {
+        Identity::of(&self.description()).filter(|_| !self.shares_uuid)
+    }
+
+    /// None unless both have an identity.
+    pub fn has_identity_of(&self, other: &Self) -> Option<bool> {
+        Identity::same(self.identity().as_ref(), other.identity().as_ref())
+    }
+
+    /// Under any platform. Where no identity tells, the id does.
+    pub fn is_same_card(&self, other: &Self) -> bool {
+        self.has_identity_of(other).unwrap_or(self.id == other.id)
+    }
+
+    /// Unique among a host's devices at any one time.
+    pub fn place(&self) -> (&Text, &Text) {
+        (&self.platform, &self.id)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod burn_in;
 mod bus;
+mod change;
 mod description;
 mod device;
 mod driver;
@@ -13,7 +14,6 @@ mod labels;
 mod listen_address;
 mod naming;
 mod probe;
-mod request;
 mod selector;
 mod snapshot;
 mod task;
@@ -23,15 +23,16 @@ mod update;
 
 pub use burn_in::{BurnIn, Damage, Findings, MemoryShare, SeenBy};
 pub use bus::{Bus, BusReading, Link, PciIds, Slot, UnlistedGpu, is_pass_through};
+pub use change::{Change, Reported, Request};
 pub use description::{Description, DeviceType, GpuVendor, PciAddress, Position};
-pub use device::{Device, Live, Presence, Reading};
+pub use device::{Device, Live, Loan, Presence, Reading};
 pub use driver::{
     Attempt, DeviceReport, Driver, DriverFailure, DriverFailureReason, DriverStatus, Enumeration,
     PlatformReport, PlatformStatus, Properties, Source, Value,
 };
 pub use figure::{Figure, NumberType, Operation};
 pub use hold::{Hold, PauseScope};
-pub use identity::Handle;
+pub use identity::{Handle, Identity};
 pub use labels::{Labels, by_card};
 pub use listen_address::ListenAddress;
 pub use naming::model_name;
@@ -39,10 +40,9 @@ pub use probe::{
     FailureReason, LastProbe, Measurement, ProbeFailure, ProbeHistory, ProbeOutcome, Prober,
     SkipReason, Tally,
 };
-pub use request::{Action, Reported, Request};
 pub use selector::{Expectation, Selector};
 pub use snapshot::{Count, Settings, Snapshot};
 pub use task::{CompilerCrash, Detail, HostLoad, ProbeTask, WhenInUse};
 pub use text::Text;
 pub use units::Timestamp;
-pub use update::{Forget, Update};
+pub use update::{Job, Update};

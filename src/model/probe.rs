@@ -144,6 +144,20 @@ impl ProbeHistory {
         self.last = Some(LastProbe::Failed { at, failure });
     }
 
+    /// For a card that is no longer probed, and so could never pass again.
+    pub fn drop_failures(&mut self) {
+        let is_wrong = |reason: &FailureReason| *reason == FailureReason::WrongResult;
+        self.consecutive_failures
+            .0
+            .retain(|reason, _| is_wrong(reason));
+        if self
+            .failure()
+            .is_some_and(|failure| !is_wrong(&failure.reason))
+        {
+            self.last = None;
+        }
+    }
+
     /// If the last probe that ran has failed.
     pub fn failure(&self) -> Option<&ProbeFailure> {
         match &self.last {

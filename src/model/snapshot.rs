@@ -11,7 +11,7 @@ use super::{Device, DriverStatus, Expectation, Hold, PauseScope, Selector, Text,
 pub struct Snapshot {
     pub settings: Arc<Settings>,
     pub devices: Vec<Device>,
-    /// Those that `--devices.exclude` leaves out of `devices`.
+    /// Those that `--devices.exclude` leaves out of `devices`, and those that only a command can see.
     pub excluded: Vec<Device>,
     pub unlisted: Vec<UnlistedGpu>,
     pub drivers: Vec<DriverStatus>,
@@ -24,6 +24,8 @@ pub struct Snapshot {
     pub counts: Vec<Count>,
     /// Why the state cannot be saved.
     pub state_error: Option<Text>,
+    /// Why something that is stored cannot be taken into account.
+    pub unread: Vec<Text>,
     /// This process has saved the state at least once.
     pub has_saved: bool,
     pub holds: Vec<Hold>,
@@ -60,7 +62,8 @@ pub struct Count {
 }
 
 /// The flags and variables that shape what is published.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Settings {
     pub enumerate_interval: Duration,
     pub asleep_interval: Duration,
@@ -78,6 +81,21 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// A command judges the host as the running daemon does, except where it is told otherwise.
+    pub fn adopt(&mut self, daemons: &Self) {
+        if self.exclude.is_empty() {
+            self.exclude = daemons.exclude.clone();
+        }
+        if self.probe_exclude.is_empty() {
+            self.probe_exclude = daemons.probe_exclude.clone();
+        }
+        if self.expect.is_empty() && self.mistyped.is_empty() {
+            (self.expect, self.mistyped) = (daemons.expect.clone(), daemons.mistyped.clone());
+        }
+        self.probe_disabled |= daemons.probe_disabled;
+        self.probe_interval = daemons.probe_interval;
+    }
+
     pub fn shows(&self, device: &Device) -> bool {
         !self.exclude.iter().any(|selector| selector.matches(device))
     }

@@ -61,16 +61,6 @@ pub enum WhenInUse {
     Force,
 }
 
-impl WhenInUse {
-    pub fn of_a_command(is_forced: bool) -> Self {
-        if is_forced {
-            Self::Force
-        } else {
-            Self::SkipBusy
-        }
-    }
-}
-
 /// Whether a loaded host makes a CPU device busy.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum HostLoad {

@@ -1,10 +1,10 @@
 //! Everything that can change the state.
 
-use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::{
-    Attempt, BusReading, Device, Driver, Enumeration, Handle, Hold, Link, ProbeOutcome, Prober,
-    Reported, Text, Timestamp,
+    Attempt, BusReading, Device, Driver, DriverFailure, Enumeration, Findings, Handle, Hold,
+    Labels, Link, ProbeOutcome, Prober, Text, Timestamp,
 };
 
 #[derive(Clone, Debug)]
@@ -13,6 +13,16 @@ pub enum Update {
     Restored(Vec<Device>),
     /// These drivers are installed, and no others.
     Discovered(Vec<Driver>),
+    /// A listing of this driver begins.
+    Asked(Text),
+    /// It could not be made, which is this process's trouble.
+    NotAsked {
+        driver: Text,
+        cause: Text,
+    },
+    /// Its first try failed so, and its second has worked.
+    Recovered(Text, Timestamp, DriverFailure),
+    /// Comes at the deadline at the latest, while the worker may still be there.
     Enumerated {
         driver: Text,
         attempt: Attempt,
@@ -20,18 +30,22 @@ pub enum Update {
     },
     /// A command does not wait for this slow driver, which has answered the daemon.
     AnsweredDaemon(Text, Attempt),
+    /// Another probe on this host has the turn.
+    Waiting(Handle),
+    /// What a burn-in has found so far.
+    Found(Handle, Findings),
     Probed {
         device: Handle,
+        /// The device as it was when the probe began.
+        labels: Box<Labels>,
+        /// What the probe's own load of the driver gave, if that is not the listed UUID.
+        other_uuid: Option<Uuid>,
         at: Timestamp,
         by: Prober,
         outcome: ProbeOutcome,
     },
-    /// Another process has probed the device.
-    Reported {
-        device: Handle,
-        at: Timestamp,
-        result: Reported,
-    },
+    /// The round's worker is gone, or is known to be stuck.
+    Ended(Job),
     /// SIGKILL has not ended one of this driver's workers.
     WorkerStuck(Text),
     StuckWorkerEnded(Text),
@@ -43,28 +57,15 @@ pub enum Update {
     /// Their driver makes up a UUID at each load.
     UuidsUnsteady(Vec<Handle>),
     HoldsRead(Vec<Hold>),
-    Forget(Forget),
+    /// Why something that is stored cannot be taken into account.
+    Unread(Vec<Text>),
     /// Why the state cannot be saved, or None when it can.
     Stored(Option<Text>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Forget {
-    DeviceId(Text),
-    Missing,
-}
-
-impl Forget {
-    pub fn names(&self, device: &Device) -> bool {
-        match self {
-            Self::DeviceId(id) => id.eq_ignore_ascii_case(&device.id),
-            Self::Missing => !device.is_present(),
-        }
-    }
-
-    /// A device that is there would only be found again.
-    pub fn drops(&self, device: &Device) -> bool {
-        self.names(device) && !device.is_present()
-    }
+/// What a round does.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Job {
+    Enumerate(Text),
+    Probe(Handle),
 }

@@ -22,6 +22,13 @@ pub struct Ticks {
     pub cores: usize,
 }
 
+/// Who may connect to a socket in a folder: those who may read the folder, or those who may write it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    Readers,
+    Writers,
+}
+
 /// What the daemon tells the system's service manager.
 pub enum Notice {
     Ready,
@@ -30,16 +37,33 @@ pub enum Notice {
     Stopping,
 }
 
-/// Sets each of the service's variables that is not set yet.
-///
-/// # Safety
-/// No second thread has started.
-#[expect(unsafe_code, reason = "it changes the environment")]
-pub unsafe fn take_service_variables() {
-    for (name, value) in service_variables() {
-        if std::env::var_os(&name).is_none() {
-            // SAFETY: passed on to the caller.
-            unsafe { std::env::set_var(name, value) };
+/// The system service's settings. A command that reads its inventory needs them too, or it would
+/// miss the devices that only the service's variables reveal.
+#[derive(Default)]
+pub struct ServiceSettings {
+    pub variables: std::collections::BTreeMap<String, Variable>,
+    /// Each says where something stands that has no effect, and why.
+    pub ignored: Vec<String>,
+}
+
+pub struct Variable {
+    pub value: String,
+    /// As in `/etc/default/opencl-exporter, line 3`.
+    pub origin: String,
+}
+
+impl ServiceSettings {
+    /// Sets each variable that is not set yet.
+    ///
+    /// # Safety
+    /// No second thread has started.
+    #[expect(unsafe_code, reason = "it changes the environment")]
+    pub unsafe fn take(&self) {
+        for (name, Variable { value, .. }) in &self.variables {
+            if std::env::var_os(name).is_none() {
+                // SAFETY: passed on to the caller.
+                unsafe { std::env::set_var(name, value) };
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use super::Test;
 use super::deadline::within;
 use super::supervisor::{Ending, ProcessState};
 use super::task::{Held, NoResult, Round, Wakefulness, no_answer};
-use super::{Progress, Test};
 use crate::model::{
-    CompilerCrash, Device, FailureReason, HostLoad, PauseScope, ProbeOutcome, ProbeTask, Prober,
+    CompilerCrash, Device, FailureReason, HostLoad, PauseScope, ProbeOutcome, ProbeTask,
     SkipReason, Text, Timestamp, Update, WhenInUse,
 };
 use crate::properties;
@@ -26,22 +26,23 @@ impl Round {
                 loaded_link,
             } = result.unwrap_or_else(|cause| {
                 ProbeReply::from(match cause {
-                    NoResult::Paused => {
-                        ProbeOutcome::skipped(SkipReason::Paused, "a pause is in force")
-                    }
+                    NoResult::Paused(cause) => ProbeOutcome::skipped(SkipReason::Paused, cause),
                     NoResult::Aborted(cause) => ProbeOutcome::Discarded(cause),
                 })
             });
+            let labels = Box::new((&device).into());
             let (device, at) = (device.live.handle, Timestamp::now());
             if let Some(link) = loaded_link {
-                self.send(Progress::Update(Update::LinkLoaded(device, link)));
+                self.send(Update::LinkLoaded(device, link));
             }
-            self.send(Progress::Update(Update::Probed {
+            self.send(Update::Probed {
                 device,
+                labels,
+                other_uuid: held.other_uuid,
                 at,
                 by: self.settings.prober,
                 outcome,
-            }));
+            });
         }
         self.finish(held).await;
     }
@@ -102,7 +103,7 @@ impl Round {
     async fn take_turn(&self, held: &mut Held, device: &Device) -> Result<(), &'static str> {
         let directory = &self.settings.directory;
         if matches!(directory.try_lock(LockName::ProbeTurn), Ok(None)) {
-            self.send(Progress::Waiting);
+            self.send(Update::Waiting(device.live.handle));
         }
         let turn = within(
             self.settings.max_turn(),
@@ -135,14 +136,10 @@ impl Round {
         loop {
             match talk.hear(task.timeout).await? {
                 Ending::Replied(News::Building(attempt)) => building = attempt,
-                // A command has no earlier answers from which to learn this.
-                Ending::Replied(News::OtherUuid) if self.settings.prober == Prober::Command => {
-                    let unsteady = vec![device.live.handle];
-                    self.send(Progress::Update(Update::UuidsUnsteady(unsteady)));
-                }
-                Ending::Replied(News::Alive | News::OtherUuid) => {}
+                Ending::Replied(News::OtherUuid(uuid)) => *talk.other_uuid = Some(uuid),
+                Ending::Replied(News::Alive) => {}
                 Ending::Replied(News::Found(findings)) => {
-                    self.send(Progress::Found(device.live.handle, findings));
+                    self.send(Update::Found(device.live.handle, findings));
                 }
                 Ending::Replied(News::Ended(reply)) => return Ok(reply),
                 Ending::TimedOut => return failed(FailureReason::Timeout, no_answer(task.timeout)),

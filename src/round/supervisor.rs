@@ -44,6 +44,8 @@ pub struct Worker {
     group: ProcessGroup,
     channel: BufReader<os::Channel>,
     output_tail: JoinHandle<Text>,
+    /// It died of a SIGKILL that the exporter did not send.
+    pub was_killed: bool,
 }
 
 impl Worker {
@@ -68,6 +70,7 @@ impl Worker {
             group,
             channel: BufReader::new(channel),
             output_tail,
+            was_killed: false,
         })
     }
 
@@ -100,6 +103,7 @@ impl Worker {
         let status = within(TIME_TO_LEAVE, self.child.wait())
             .await
             .and_then(Result::ok);
+        self.was_killed = status.is_some_and(os::was_killed);
         let mut cause = match status {
             Some(status) => format!("the worker ended with {status}, without a reply"),
             None => "the worker sent no readable reply".to_owned(),

@@ -1,17 +1,19 @@
 //! What every round does, from taking its locks to reaping its worker.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use humantime::format_duration;
 use serde::de::DeserializeOwned;
 use tokio::sync::{mpsc, watch};
+use uuid::Uuid;
 
 use super::deadline::within;
 use super::supervisor::{Ending, ProcessState, Worker};
-use super::{Job, Progress, RoundSettings, environment};
+use super::{RoundSettings, environment};
 use crate::host::cache::Cache;
-use crate::model::{Driver, PauseScope, Source, Text, Update};
+use crate::model::{Driver, Job, PauseScope, Source, Text, Update};
 use crate::os;
 use crate::store::{Lock, LockName, holds, stuck};
 use crate::worker::protocol::{Assignment, Task};
@@ -20,35 +22,42 @@ use crate::worker::protocol::{Assignment, Task};
 const MIN_SUSPEND: Duration = Duration::from_millis(500);
 /// A thread that is still running after this long spins in the kernel.
 const MAX_LINGER: Duration = Duration::from_secs(120);
+/// A driver too can bring the OOM killer on its worker, so this many kills in a row are a crash.
+const KILLS_THAT_COUNT: u32 = 3;
 
 pub struct Round {
     pub job: Job,
     pub driver: Driver,
-    pub settings: Arc<RoundSettings>,
-    pub progress: mpsc::UnboundedSender<Progress>,
+    pub settings: RoundSettings,
+    pub updates: mpsc::UnboundedSender<Update>,
+    /// Of this job's workers, by something other than the exporter.
+    pub kills_in_a_row: Arc<AtomicU32>,
     pub stop: watch::Receiver<bool>,
 }
 
 /// Why a round has nothing to say about its driver.
 pub enum NoResult {
-    Paused,
+    Paused(Text),
     Aborted(Text),
 }
 
 /// What a round holds until its worker is gone.
 #[derive(Default)]
 pub struct Held {
-    worker: Option<Worker>,
+    pub worker: Option<Worker>,
     cache: Option<Cache>,
     /// Tell `pause` that a worker is at a driver or on a device.
     presence: Vec<Lock>,
     pub turn: Option<Lock>,
+    pub other_uuid: Option<Uuid>,
 }
 
 /// A worker that has been given its task.
 pub struct Talk<'a> {
     pub worker: &'a mut Worker,
+    pub other_uuid: &'a mut Option<Uuid>,
     wakefulness: Wakefulness,
+    kills_in_a_row: Arc<AtomicU32>,
 }
 
 impl Talk<'_> {
@@ -57,7 +66,20 @@ impl Talk<'_> {
         deadline: Duration,
     ) -> Result<Ending<Reply>, NoResult> {
         let ending = self.worker.ending(deadline).await;
-        self.wakefulness.check().map(|()| ending)
+        self.wakefulness.check()?;
+        match ending {
+            Ending::Crashed(cause) if self.worker.was_killed => {
+                let cause = format!(
+                    "{cause}. The exporter did not send that signal, so memory has likely run out"
+                )
+                .into();
+                match self.kills_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 {
+                    ..KILLS_THAT_COUNT => Err(NoResult::Aborted(cause)),
+                    _ => Ok(Ending::Crashed(cause)),
+                }
+            }
+            ending => Ok(ending),
+        }
     }
 }
 
@@ -94,9 +116,7 @@ impl Round {
         if let Some(process) = worker.process_id() {
             stuck::record(&self.settings.directory, &self.driver.name, process);
         }
-        self.send(Progress::Update(Update::WorkerStuck(
-            self.driver.name.clone(),
-        )));
+        self.send(Update::WorkerStuck(self.driver.name.clone()));
     }
 
     /// Locks first and looks for holds second, while `pause` does the reverse: so either this
@@ -115,13 +135,15 @@ impl Round {
     }
 
     pub fn heed_pauses(&self, stopped_by: PauseScope) -> Result<(), NoResult> {
-        match holds::scope(&self.settings.directory) {
-            Ok(scope) if scope >= Some(stopped_by) => Err(NoResult::Paused),
-            Ok(_) => Ok(()),
-            Err(error) => Err(NoResult::Aborted(
-                format!("cannot look for pauses: {error}").into(),
-            )),
-        }
+        let holds = holds::in_force(&self.settings.directory).map_err(|error| {
+            NoResult::Aborted(format!("cannot look for pauses: {error}").into())
+        })?;
+        let hold = holds.iter().find(|hold| hold.scope >= stopped_by);
+        hold.map_or(Ok(()), |hold| {
+            Err(NoResult::Paused(
+                format!("a pause is in force until {}", hold.resume_command()).into(),
+            ))
+        })
     }
 
     pub async fn start<'a>(&self, held: &'a mut Held, task: Task) -> Result<Talk<'a>, NoResult> {
@@ -142,11 +164,20 @@ impl Round {
             .map_err(|error| NoResult::Aborted(format!("cannot start a worker: {error}").into()))?;
         Ok(Talk {
             worker: held.worker.insert(worker),
+            other_uuid: &mut held.other_uuid,
             wakefulness,
+            kills_in_a_row: Arc::clone(&self.kills_in_a_row),
         })
     }
 
     pub async fn finish(self, mut held: Held) {
+        if held
+            .worker
+            .as_ref()
+            .is_some_and(|worker| !worker.was_killed)
+        {
+            self.kills_in_a_row.store(0, Ordering::Relaxed);
+        }
         let process = match &mut held.worker {
             Some(worker) => worker.end().await,
             None => ProcessState::Gone,
@@ -161,7 +192,7 @@ impl Round {
         held.cache.iter().for_each(Cache::sweep);
         // A stuck worker gives up its turn, or no other driver's device would be probed again.
         held.turn = None;
-        self.send(Progress::Ended(self.job.clone()));
+        self.send(Update::Ended(self.job.clone()));
         let Some(worker) = held
             .worker
             .as_mut()
@@ -177,9 +208,7 @@ impl Round {
                 self.note_stuck(worker);
             }
             worker.gone().await;
-            self.send(Progress::Update(Update::StuckWorkerEnded(
-                self.driver.name.clone(),
-            )));
+            self.send(Update::StuckWorkerEnded(self.driver.name.clone()));
         };
         self.unless_stopped(wait_for_end).await;
     }
@@ -193,9 +222,9 @@ impl Round {
         }
     }
 
-    pub fn send(&self, progress: Progress) {
+    pub fn send(&self, update: Update) {
         // Nobody listens once the program is on its way out.
-        let _ = self.progress.send(progress);
+        let _ = self.updates.send(update);
     }
 }
 

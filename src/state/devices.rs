@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{identity, naming};
+use super::{naming, pairing};
 use crate::model::{
-    Bus, Description, Device, DeviceReport, FailureReason, Handle, Link, Position, Presence,
-    ProbeFailure, ProbeHistory, ProbeOutcome, Prober, Reading, Reported, SkipReason, Text,
-    Timestamp, model_name,
+    Bus, Description, Device, DeviceReport, Handle, Identity, Link, Loan, Position, Presence,
+    ProbeFailure, ProbeHistory, ProbeOutcome, Prober, Reading, SkipReason, Text, Timestamp,
+    is_pass_through, model_name,
 };
 use crate::properties::AVAILABLE;
 
@@ -47,7 +47,7 @@ impl Devices {
                 .filter(|device| device.driver == *driver)
                 .collect();
             let descriptions: Vec<_> = own.iter().map(|device| &device.description).collect();
-            let pairs = identity::pair(&self.all, driver, |_| true, &descriptions);
+            let pairs = pairing::pair(&self.all, driver, |_| true, &descriptions);
             for (mut device, pair) in own.into_iter().cloned().zip(pairs) {
                 let Some(index) = pair else {
                     self.all.push(device);
@@ -57,7 +57,7 @@ impl Devices {
                 if stored.description.pci_address == now.pci_address {
                     device.id = stored.id.clone();
                 }
-                if device.probes.last.is_none() && stored.description.uuid == now.uuid {
+                if device.probes.last.is_none() && !is_another_card(&stored.description, now) {
                     device.probes = stored.probes.clone();
                 }
                 self.all[index] = device;
@@ -66,9 +66,26 @@ impl Devices {
         if !learnt.is_empty() {
             naming::name_all(&mut self.all);
         }
+        self.note_shared_uuids();
     }
 
-    fn add(&mut self, mut device: Device) -> usize {
+    fn note_shared_uuids(&mut self) {
+        let mut counts = BTreeMap::<_, usize>::new();
+        let key = |device: &Device| {
+            Some((
+                device.description.uuid?,
+                device.description.platform.clone(),
+            ))
+        };
+        for key in self.all.iter().filter_map(key) {
+            *counts.entry(key).or_default() += 1;
+        }
+        for device in &mut self.all {
+            device.live.shares_uuid = key(device).is_some_and(|key| counts[&key] > 1);
+        }
+    }
+
+    pub(super) fn add(&mut self, mut device: Device) -> usize {
         self.handles_given += 1;
         device.live.handle = Handle(self.handles_given);
         self.all.push(device);
@@ -84,7 +101,7 @@ impl Devices {
         at: Timestamp,
     ) -> Vec<Handle> {
         let descriptions: Vec<_> = reports.iter().map(|report| &report.description).collect();
-        let pairs = identity::pair(&self.all, driver, is_installed, &descriptions);
+        let pairs = pairing::pair(&self.all, driver, is_installed, &descriptions);
         let positions = Position::of_each(&descriptions);
         let listed: BTreeSet<_> = pairs.iter().flatten().copied().collect();
         self.carry_along_twins(driver, &pairs, &descriptions);
@@ -115,6 +132,7 @@ impl Devices {
             }
         }
         self.keep_within_bound();
+        self.note_shared_uuids();
         naming::name_all(&mut self.all);
         handles
     }
@@ -156,7 +174,16 @@ impl Devices {
         naming::name_all(&mut self.all);
     }
 
-    fn find(&mut self, handle: Handle) -> Option<&mut Device> {
+    /// Takes one step of the loan of each of the driver's cards that has come this far.
+    pub fn advance_loans(&mut self, driver: &Text, from: Loan, to: Loan) {
+        for device in &mut self.all {
+            if device.driver == *driver && device.live.loan == from {
+                device.live.loan = to;
+            }
+        }
+    }
+
+    pub fn find(&mut self, handle: Handle) -> Option<&mut Device> {
         self.all
             .iter_mut()
             .find(|device| device.live.handle == handle)
@@ -165,6 +192,12 @@ impl Devices {
     pub fn record_bus(&mut self, mut found: BTreeMap<Handle, Bus>) {
         for device in &mut self.all {
             device.live.bus = found.remove(&device.live.handle);
+            if device.kernel_driver().is_some_and(is_pass_through) {
+                device.live.loan = Loan::Lent;
+                device.probes.drop_failures();
+            } else if device.live.loan == Loan::Lent {
+                device.live.loan = Loan::Returned;
+            }
             let is_loaded = device
                 .slot()
                 .is_some_and(|slot| slot.busy_percent >= Some(Link::LOADED_PERCENT));
@@ -175,12 +208,6 @@ impl Devices {
         }
     }
 
-    pub fn record_loaded_link(&mut self, handle: Handle, link: Link) {
-        if let Some(device) = self.find(handle) {
-            device.live.loaded_link = Some(link);
-        }
-    }
-
     pub fn record_probe(
         &mut self,
         handle: Handle,
@@ -188,13 +215,8 @@ impl Devices {
         by: Prober,
         outcome: ProbeOutcome,
     ) {
-        // A device that left during its probe is missing, and not failing as well. But a wrong
-        // result that it gave before it left is still wrong.
-        let is_wrong = matches!(Reported::of(&outcome), Some(Reported::WrongResult(_)));
-        let Some(device) = self
-            .find(handle)
-            .filter(|device| device.is_present() || is_wrong)
-        else {
+        // A device that left during its probe is missing, and not failing as well.
+        let Some(device) = self.find(handle).filter(|device| device.is_present()) else {
             return;
         };
         let live = &mut device.live;
@@ -217,6 +239,9 @@ impl Devices {
             ProbeOutcome::Skipped { reason, .. } => {
                 live.skips.add(reason);
                 live.skipped = Some(reason);
+                if reason == SkipReason::ExclusiveMode {
+                    device.probes.drop_failures();
+                }
             }
             ProbeOutcome::Measured(measurement) => {
                 live.measurement = Some(measurement);
@@ -226,29 +251,15 @@ impl Devices {
             ProbeOutcome::Failed(failure) => fail(device, at, failure),
         }
     }
-
-    pub fn record_report(&mut self, handle: Handle, at: Timestamp, result: Reported) {
-        let Some(device) = self.find(handle) else {
-            return;
-        };
-        match result {
-            Reported::Passed => pass(device, at),
-            Reported::WrongResult(detail) => {
-                let reason = FailureReason::WrongResult;
-                fail(device, at, ProbeFailure { reason, detail });
-            }
-            Reported::Failed => {}
-        }
-    }
 }
 
-fn pass(Device { probes, live, .. }: &mut Device, at: Timestamp) {
+pub(super) fn pass(Device { probes, live, .. }: &mut Device, at: Timestamp) {
     probes.pass(at);
     live.runs += 1;
     live.skipped = None;
 }
 
-fn fail(Device { probes, live, .. }: &mut Device, at: Timestamp, failure: ProbeFailure) {
+pub(super) fn fail(Device { probes, live, .. }: &mut Device, at: Timestamp, failure: ProbeFailure) {
     live.measurement = None;
     live.failures.add(failure.reason);
     live.runs += 1;
@@ -278,11 +289,7 @@ fn update(
         device.live.loaded_link = None;
     }
     // A new card does not answer for the failures of the one that it replaced.
-    let is_another_card = match old.uuid.zip(new.uuid) {
-        Some((old, new)) => old != new,
-        None => old.model != new.model && !new.may_be_upgraded_from(old),
-    };
-    if is_another_card {
+    if is_another_card(old, &new) {
         device.probes = ProbeHistory::default();
         device.live.measurement = None;
         device.live.loaded_link = None;
@@ -303,6 +310,13 @@ fn update(
         properties: Arc::new(report.properties),
         position,
     });
+}
+
+fn is_another_card(old: &Description, new: &Description) -> bool {
+    match Identity::same(Identity::of(old).as_ref(), Identity::of(new).as_ref()) {
+        Some(is_same) => !is_same,
+        None => old.model != new.model && !new.may_be_upgraded_from(old),
+    }
 }
 
 pub(super) fn lose(device: &mut Device) {

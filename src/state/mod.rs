@@ -1,11 +1,10 @@
 //! Old state and an update give the new state. Nothing here does I/O.
 
 mod devices;
-#[cfg(test)]
-mod ghosts;
-mod identity;
 mod naming;
+mod pairing;
 mod publish;
+mod reports;
 mod succession;
 #[cfg(test)]
 mod tests;
@@ -14,15 +13,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{
-    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, PauseScope, PlatformStatus,
-    Settings, Text, UnlistedGpu, Update, is_pass_through,
+    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, PauseScope,
+    PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
 };
 use devices::Devices;
 
 #[derive(Clone, Default)]
 pub struct State {
     settings: Arc<Settings>,
-    devices: Devices,
+    pub devices: Devices,
     /// Empty until drivers are first looked for.
     installed: BTreeMap<Text, Driver>,
     statuses: BTreeMap<Text, DriverStatus>,
@@ -34,6 +33,7 @@ pub struct State {
     /// The drivers of the stuck workers on record, which other processes may have left.
     stuck_on_record: Vec<Text>,
     state_error: Option<Text>,
+    unread: Vec<Text>,
     has_saved: bool,
 }
 
@@ -43,6 +43,10 @@ impl State {
             settings: Arc::new(settings),
             ..Self::default()
         }
+    }
+
+    pub fn set_settings(&mut self, settings: Settings) {
+        self.settings = Arc::new(settings);
     }
 
     pub fn settings(&self) -> &Settings {
@@ -80,6 +84,11 @@ impl State {
         &self.holds
     }
 
+    /// The drivers that this process could not ask, and why.
+    pub fn not_asked(&self) -> impl Iterator<Item = (&Text, &Text)> {
+        (self.statuses.iter()).filter_map(|(name, status)| Some((name, status.not_asked.as_ref()?)))
+    }
+
     pub fn has_asked_all(&self) -> bool {
         self.all_asked_once
     }
@@ -98,6 +107,17 @@ impl State {
         match update {
             Update::Restored(stored) => self.restore(stored),
             Update::Discovered(drivers) => self.discover(drivers),
+            Update::Asked(driver) => {
+                self.devices
+                    .advance_loans(&driver, Loan::Returned, Loan::Awaited)
+            }
+            Update::NotAsked { driver, cause } => self.status(&driver).not_asked = Some(cause),
+            Update::Recovered(driver, at, failure) => {
+                let status = self.status(&driver);
+                status.recoveries += 1;
+                status.failures.add(failure.reason);
+                status.last_failure = Some((at, failure));
+            }
             Update::Enumerated {
                 driver,
                 attempt,
@@ -113,10 +133,14 @@ impl State {
                 at,
                 by,
                 outcome,
+                ..
             } => self.devices.record_probe(device, at, by, outcome),
-            Update::Reported { device, at, result } => {
-                self.devices.record_report(device, at, result)
+            Update::Waiting(device) => self.change(device, |live| live.is_waiting = true),
+            Update::Found(device, findings) => self.change(device, |live| live.findings = findings),
+            Update::Ended(Job::Probe(device)) => {
+                self.change(device, |live| live.is_waiting = false)
             }
+            Update::Ended(Job::Enumerate(_)) => {}
             Update::WorkerStuck(driver) => self.status(&driver).stuck_workers += 1,
             Update::StuckWorkerEnded(driver) => {
                 let stuck = &mut self.status(&driver).stuck_workers;
@@ -132,14 +156,22 @@ impl State {
                 self.devices.record_bus(reading.devices);
                 self.unlisted = reading.unlisted;
             }
-            Update::LinkLoaded(device, link) => self.devices.record_loaded_link(device, link),
+            Update::LinkLoaded(device, link) => {
+                self.change(device, |live| live.loaded_link = Some(link))
+            }
             Update::UuidsUnsteady(devices) => self.devices.disregard_uuids(&devices),
             Update::HoldsRead(holds) => self.holds = holds,
-            Update::Forget(forget) => self.devices.all.retain(|device| !forget.drops(device)),
+            Update::Unread(causes) => self.unread = causes,
             Update::Stored(error) => {
                 self.has_saved |= error.is_none();
                 self.state_error = error;
             }
+        }
+    }
+
+    fn change(&mut self, handle: Handle, change: impl FnOnce(&mut Live)) {
+        if let Some(device) = self.devices.find(handle) {
+            change(&mut device.live);
         }
     }
 
@@ -190,7 +222,7 @@ impl State {
         else {
             return;
         };
-        status.last_attempt = Some(attempt);
+        (status.last_attempt, status.not_asked) = (Some(attempt), None);
         status.up = Some(result.is_ok());
         status.platforms.clear();
         match result {
@@ -222,6 +254,8 @@ impl State {
                 self.devices.lose_all_of(driver);
             }
         }
+        self.devices
+            .advance_loans(driver, Loan::Awaited, Loan::None);
         self.conclude();
     }
 

@@ -11,7 +11,9 @@ use crate::model::{
 impl State {
     pub fn snapshot(&self) -> Snapshot {
         let (mut devices, excluded): (Vec<_>, Vec<_>) =
-            (self.devices().iter().cloned()).partition(|device| self.settings.shows(device));
+            (self.devices().iter().cloned()).partition(|device| {
+                self.settings.shows(device) && (device.is_present() || !device.is_only_reported())
+            });
         devices.sort_by(|a, b| order(a).cmp(&order(b)));
 
         let handles: BTreeSet<_> = devices.iter().map(|device| device.live.handle).collect();
@@ -49,6 +51,7 @@ impl State {
             loader_error,
             all_asked: self.all_asked_once,
             state_error: self.state_error.clone(),
+            unread: self.unread.clone(),
             has_saved: self.has_saved,
             holds: self.holds.clone(),
         }

@@ -63,7 +63,7 @@ impl Devices {
                 let heir = &self.all[*at];
                 is_installed(&heir.driver)
                     && !heirs.contains(at)
-                    && is_one_card(&orphan.description, &heir.description)
+                    && is_heir_of(&orphan.description, &heir.description)
             };
             let Some(at) = (0..self.all.len()).find(is_heir) else {
                 continue;
@@ -100,7 +100,8 @@ impl Devices {
     }
 }
 
-fn is_one_card(old: &Description, new: &Description) -> bool {
+/// Stricter than the pairing, since both have been listed side by side.
+fn is_heir_of(old: &Description, new: &Description) -> bool {
     let alike = old.model == new.model;
     old.platform == new.platform
         && match (old.pci_address, old.uuid) {

@@ -1,13 +1,12 @@
 //! Reading and replacing one file that carries its format version.
 
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::anyhow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{StateDirectory, is_absent};
+use super::directory::is_absent;
 use crate::os;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -46,7 +45,7 @@ pub trait Stored: Serialize + DeserializeOwned {
         struct Header {
             version: u64,
         }
-        let json = json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json);
+        let json = without_bom(json);
         let damaged = |error: serde_json::Error| ReadError::Damaged(error.to_string());
         match serde_json::from_slice(json).map_err(damaged)? {
             Header { version } if version > Self::VERSION => Err(ReadError::Newer(version)),
@@ -64,44 +63,8 @@ pub trait Stored: Serialize + DeserializeOwned {
     }
 }
 
-/// A file of which the directory has one, and which only the holder of the inventory's lock writes.
-pub trait WholeFile: Sized {
-    const NAME: &str;
-
-    fn read_from(path: &Path) -> Result<Option<Self>, ReadError>;
-    fn write_to(&self, path: &Path) -> io::Result<()>;
-
-    fn path(directory: &StateDirectory) -> PathBuf {
-        directory.path().join(Self::NAME)
-    }
-
-    fn load(directory: &StateDirectory) -> Result<Option<Self>, ReadError> {
-        Self::read_from(&Self::path(directory))
-    }
-
-    fn explain(directory: &StateDirectory, error: ReadError) -> anyhow::Error {
-        anyhow!("{} {error}", Self::path(directory).display())
-    }
-
-    /// No file is an empty one.
-    fn load_or_explain(directory: &StateDirectory) -> anyhow::Result<Self>
-    where
-        Self: Default,
-    {
-        let content = Self::load(directory).map_err(|error| Self::explain(directory, error))?;
-        Ok(content.unwrap_or_default())
-    }
-
-    fn save(&self, directory: &StateDirectory) -> anyhow::Result<()> {
-        // Drafts that a killed writer left. None is in use: there is one writer.
-        let drafts = directory.files(&format!(".{}.", Self::NAME), "");
-        for (_, draft) in drafts.unwrap_or_default() {
-            let _ = std::fs::remove_file(draft);
-        }
-        let path = Self::path(directory);
-        (self.write_to(&path))
-            .map_err(|error| anyhow!("{} cannot be written: {error}", path.display()))
-    }
+pub(super) fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text)
 }
 
 /// None when there is no such file.
@@ -109,14 +72,6 @@ pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
     match os::read_file(path, MAX_FILE_BYTES) {
         Err(error) if is_absent(&error) => Ok(None),
         bytes => bytes.map(Some).map_err(ReadError::Unreadable),
-    }
-}
-
-/// False when there was no such file.
-pub(super) fn remove(path: &Path) -> io::Result<bool> {
-    match std::fs::remove_file(path) {
-        Err(error) if is_absent(&error) => Ok(false),
-        removed => removed.map(|()| true),
     }
 }
 

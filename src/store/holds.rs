@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::directory::remove;
 use super::{StateDirectory, Stored};
 use crate::model::{Hold, PauseScope, Timestamp};
 use crate::os::COLON_IN_FILE_NAMES;
@@ -76,7 +77,7 @@ pub fn place(
 
 /// False when there was no such hold.
 pub fn lift(directory: &StateDirectory, name: &HoldName) -> io::Result<bool> {
-    super::remove(&path(directory, name))
+    remove(&path(directory, name))
 }
 
 pub fn in_force(directory: &StateDirectory) -> io::Result<Vec<Hold>> {
@@ -84,11 +85,6 @@ pub fn in_force(directory: &StateDirectory) -> io::Result<Vec<Hold>> {
         .into_iter()
         .map(|(name, hold)| named(&name, &hold));
     Ok(holds.filter(|hold| hold.until > Timestamp::now()).collect())
-}
-
-/// The widest hold in force.
-pub fn scope(directory: &StateDirectory) -> io::Result<Option<PauseScope>> {
-    Ok(Hold::widest(&in_force(directory)?))
 }
 
 fn named(name: &HoldName, hold: &StoredHold) -> Hold {
@@ -149,8 +145,11 @@ mod tests {
             Timestamp(1),
         )
         .unwrap();
-        assert_eq!(scope(&directory).unwrap(), None);
+        assert_eq!(Hold::widest(&in_force(&directory).unwrap()), None);
         std::fs::write(folder.path().join("hold-job.json"), "{").unwrap();
-        assert_eq!(scope(&directory).unwrap(), Some(PauseScope::Probe));
+        assert_eq!(
+            Hold::widest(&in_force(&directory).unwrap()),
+            Some(PauseScope::Probe)
+        );
     }
 }

@@ -1,13 +1,11 @@
 //! `inventory.json`: the devices that this host is known to have.
 
 use std::collections::BTreeSet;
-use std::io;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{ReadError, Stored, WholeFile};
+use super::Stored;
 use crate::model::{
     Description, Device, DeviceType, Live, PciAddress, Presence, ProbeHistory, Text, Timestamp,
 };
@@ -51,29 +49,16 @@ impl Stored for Inventory {
     const VERSION: u64 = 1;
 }
 
-impl WholeFile for Inventory {
-    const NAME: &str = "inventory.json";
-
-    fn read_from(path: &Path) -> Result<Option<Self>, ReadError> {
-        let inventory = Self::read(path)?;
-        let mut seen = BTreeSet::new();
-        for device in inventory.iter().flat_map(|inventory| &inventory.devices) {
-            if device.id.is_empty() || !seen.insert((&device.description.platform, &device.id)) {
-                let id = &*device.id;
-                return Err(ReadError::Damaged(format!(
-                    "the id {id:?} is empty or stands twice"
-                )));
-            }
-        }
-        Ok(inventory)
-    }
-
-    fn write_to(&self, path: &Path) -> io::Result<()> {
-        self.write(path)
-    }
-}
-
 impl Inventory {
+    /// One that is empty, or that two devices of a platform have.
+    pub(super) fn bad_id(&self) -> Option<&str> {
+        let mut seen = BTreeSet::new();
+        let is_bad = |it: &&StoredDevice| {
+            it.id.is_empty() || !seen.insert((it.description.platform.clone(), it.id.clone()))
+        };
+        self.devices.iter().find(is_bad).map(|device| &*device.id)
+    }
+
     pub fn of(devices: &[Device]) -> Self {
         let stored = |device: &Device| StoredDevice {
             id: device.id.clone(),

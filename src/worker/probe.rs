@@ -54,8 +54,8 @@ pub fn run(
         },
         checkpoint: &checkpoint,
         found: &|device| {
-            if device.uuid != task.device.uuid {
-                tell(News::OtherUuid);
+            if let Some(uuid) = device.uuid.filter(|_| device.uuid != task.device.uuid) {
+                tell(News::OtherUuid(uuid));
             }
         },
         after_transfers: &mut || links.extend(slot.and_then(|slot| slot.link())),

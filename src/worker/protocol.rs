@@ -31,7 +31,7 @@ pub enum News {
     /// An attempt to build optional tests begins; None when it is over.
     Building(Option<usize>),
     /// The device's UUID is not the one that it had when it was listed.
-    OtherUuid,
+    OtherUuid(uuid::Uuid),
     /// From a burn-in, whose deadline begins anew with each message.
     Alive,
     Found(Findings),

@@ -104,6 +104,11 @@ impl Driver {
         fs::remove_file(self.beside("gate")).unwrap();
     }
 
+    /// The next load crashes, and no other.
+    pub fn blip(&self) {
+        fs::write(self.beside("blip"), "").unwrap();
+    }
+
     fn beside(&self, ending: &str) -> PathBuf {
         format!("{}.{ending}", self.library.display()).into()
     }

@@ -185,6 +185,17 @@ impl Host {
         self.spawn(arguments).wait()
     }
 
+    /// The text of each event with this name, or of this problem.
+    #[track_caller]
+    pub fn events(&self, name: &str) -> Vec<String> {
+        let document = self.run(&["events", "--json"]).success().json();
+        let events = document["events"].as_array().unwrap().iter();
+        let named = events.filter(|event| event["event"] == name || event["problem"] == name);
+        named
+            .map(|event| event["text"].as_str().unwrap().into())
+            .collect()
+    }
+
     /// Starts the daemon with probes off, and waits until it listens.
     #[track_caller]
     pub fn start(&self, flags: &[&str]) -> Exporter {

@@ -47,3 +47,24 @@ fn a_full_disk_keeps_the_old_inventory_and_the_new_one_is_saved_once_there_is_ro
     exporter.until_values("opencl_exporter_state_ok", &[1.0]);
     assert!(inventory().contains("0000:1c:00.0"));
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_commands_wrong_result_reaches_the_daemon_on_a_disk_that_is_full_of_files() {
+    let host = Host::new();
+    host.install("nvidia", &gpu(1).device_fault(0, "corrupt", 1));
+    let script = "mount -t tmpfs -o nr_inodes=32 tmpfs state && exec \"$0\" --probe.disable";
+    let exporter = Exporter::start(
+        host.program("unshare")
+            .args(["--mount", "sh", "-c", script, EXPORTER]),
+    );
+    exporter.until_present(1, 0);
+    let state = format!("/proc/{}/cwd/state", exporter.process.pid());
+    fs::remove_file(format!("{state}/reserve")).unwrap();
+    let fillers = (0..).take_while(|number| fs::write(format!("{state}/{number}"), "").is_ok());
+    assert!(fillers.count() < 32);
+
+    host.run(&["probe", "--state.directory", &state])
+        .expect_status(1);
+    exporter.until_problems(&["state_not_saved", "wrong_result"]);
+}

@@ -14,6 +14,7 @@ mod full_disk;
 mod hardware;
 mod kills;
 mod reboot;
+mod rollback;
 mod runtimes;
 mod slow_devices;
 mod standstill;

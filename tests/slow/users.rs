@@ -104,3 +104,32 @@ fn a_pause_that_the_service_cannot_see_fails() {
         "{refused:?}"
     );
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_user_who_may_not_write_the_state_can_neither_convict_a_card_nor_clear_it() {
+    let host = host_for_a_service_user();
+    host.install(
+        "nvidia",
+        &gpu(2).set_devices("faults", serde_json::json!({"corrupt": 1})),
+    );
+    chown(host.path("state"), Some(0), Some(0)).unwrap();
+    let exporter = host.start(&[]);
+    host.run(&["probe", "0000:1a:00.0"]).expect_status(1);
+    let as_nobody = |arguments: &[&str]| {
+        let mut command = host.program(host.path("opencl-exporter"));
+        Process::spawn(command.args(arguments).uid(NOBODY).gid(NOBODY)).wait()
+    };
+    let probed = as_nobody(&["probe", "0000:1b:00.0"]).expect_status(1);
+    assert!(probed.stderr.contains("will be forgotten"), "{probed:?}");
+    as_nobody(&["clear", "--all"]).expect_status(1);
+    let metrics = exporter.scrape();
+    assert_eq!(
+        metrics.value("opencl_device_healthy{device_id='0000:1a:00.0'}"),
+        0.0
+    );
+    assert_eq!(
+        metrics.value("opencl_device_healthy{device_id='0000:1b:00.0'}"),
+        1.0
+    );
+}

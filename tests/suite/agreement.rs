@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::problems::{FIRST, SECOND, kinds};
-use crate::rig::{Host, Signal, gpu, until};
+use crate::rig::{Host, Signal, gpu};
 
 #[test]
 fn check_knows_what_the_daemon_could_not_save() {
@@ -131,7 +131,7 @@ fn a_wrong_result_that_probe_finds_reaches_the_daemon_even_with_its_probes_off()
 }
 
 #[test]
-fn with_no_daemon_it_waits_in_the_state_directory_and_nothing_piles_up() {
+fn with_no_daemon_it_is_saved_and_no_request_piles_up() {
     let host = Host::new();
     host.install("nvidia", &gpu(1).device_fault(0, "corrupt", 1));
     host.run(&["probe"]).expect_status(1);
@@ -153,11 +153,10 @@ fn with_no_daemon_it_waits_in_the_state_directory_and_nothing_piles_up() {
             .filter(|name| name.to_string_lossy().starts_with("request-"))
             .count()
     };
-    assert_eq!(requests(), 2);
+    assert_eq!(requests(), 0);
 
     let exporter = host.start(&[]);
     exporter.until_problems(&["wrong_result"]);
-    until("the requests are gone", || requests() == 0);
     exporter.end(Signal::KILL);
     host.run(&["check"]).expect_status(2);
 }
@@ -217,7 +216,7 @@ fn check_names_each_device_that_it_did_not_probe_and_doctor_names_the_hold() {
 }
 
 #[test]
-fn a_wrong_result_of_a_card_that_the_daemon_has_yet_to_list_waits_for_it() {
+fn a_wrong_result_of_a_card_that_the_daemon_has_yet_to_list_counts() {
     let host = Host::new();
     host.install("nvidia", &gpu(1));
     let exporter = host.start(&["--enumerate.interval=1h"]);
@@ -236,7 +235,10 @@ fn a_wrong_result_of_a_card_that_the_daemon_has_yet_to_list_waits_for_it() {
     );
     exporter.stop();
     let metrics = host.start(&[]).until_problems(&["wrong_result"]);
-    assert_eq!(metrics.one(crate::problems::AGE).label("device_id"), SECOND);
+    assert_eq!(
+        metrics.value(&format!("opencl_device_healthy{{device_id='{SECOND}'}}")),
+        0.0
+    );
 }
 
 #[test]

@@ -104,15 +104,17 @@ fn a_damaged_inventory_is_unknown_and_left_where_it_is() {
 }
 
 #[test]
-fn the_inventory_is_neither_made_nor_changed() {
+fn what_it_lists_neither_makes_the_inventory_nor_changes_it() {
     let host = with(&gpu(2));
     says(&host, &[], 0, "2 devices");
     assert!(!host.path("state/inventory.json").exists());
     host.run(&["metrics", "--probe.disable"]).success();
     let stored = host.read("state/inventory.json");
     host.install("nvidia", &gpu(2).only(&[1]));
-    says(&host, &["--probe"], 2, "(0000:1a:00.0) is missing");
+    says(&host, &[], 2, "(0000:1a:00.0) is missing");
     assert_eq!(host.read("state/inventory.json"), stored);
+    says(&host, &["--probe"], 2, "(0000:1a:00.0) is missing");
+    assert!(!host.read("state/inventory.json").contains("missing"));
 }
 
 #[test]

@@ -58,9 +58,14 @@ fn a_healthy_host_has_no_problem_and_gets_no_context_or_inventory() {
         &[("vendor", "0x8086"), ("class", "0x020000")],
     );
     let text = host.run(&["doctor"]).success().stdout;
+    let lines = Vec::from_iter(text.lines());
     assert_eq!(
-        text,
-        "ok        Driver nvidia answers, with 1 device.\nNo problem found.\n"
+        (lines.len(), lines[0], lines[3]),
+        (
+            4,
+            "ok        Driver nvidia answers, with 1 device.",
+            "No problem found."
+        )
     );
     assert_eq!(driver.count("context"), 0);
     assert!(!host.path("state/inventory.json").exists());
@@ -190,4 +195,18 @@ fn pause_all_is_named_and_kept() {
     host.run(&["pause", "--all"]).success();
     finds(&host, "note", "pause --all", "resume");
     assert_eq!(driver.count("load"), 0);
+}
+
+#[test]
+fn it_says_when_no_daemon_runs_and_never_advises_itself() {
+    let host = Host::new();
+    host.install("nvidia", &gpu(0));
+    let alone = host.run(&["doctor"]).expect_status(1).stdout;
+    assert!(
+        alone.contains("No daemon") && !alone.contains("exporter doctor"),
+        "{alone}"
+    );
+    let exporter = host.start(&[]);
+    exporter.until_ready();
+    assert!(!host.run(&["doctor"]).stdout.contains("No daemon"));
 }

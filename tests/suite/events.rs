@@ -59,15 +59,32 @@ fn until_replaced(host: &Host) {
 }
 
 #[test]
-fn a_torn_file_loses_only_its_last_event_and_takes_new_ones() {
+fn a_torn_file_is_named_loses_no_event_and_takes_new_ones() {
     let host = host_with_a_lost_card();
     let text = host.read("state/events.jsonl");
     host.write("state/events.jsonl", &text[..text.len() - 40]);
-    assert_eq!(story(&host, &[]), ["device_found", "device_found"]);
+    assert!(
+        host.run(&["events"])
+            .stderr
+            .contains("events.jsonl is damaged (1 line")
+    );
     host.run(&["forget", SECOND]).success();
     host.run(&["metrics", "--probe.disable"]).success();
     assert_eq!(
         story(&host, &[SECOND]),
-        ["device_found", "device_forgotten", "problem_ended"]
+        [
+            "device_found",
+            "problem_began",
+            "device_forgotten",
+            "problem_ended"
+        ]
     );
+}
+
+#[test]
+fn a_match_that_names_nothing_is_a_warning() {
+    let host = host_with_a_lost_card();
+    let warning = |typed: &str| host.run(&["events", typed, "--since=1ms"]).success().stderr;
+    assert!(warning("0000:99:00.0").contains("no device or driver matches 0000:99:00.0"));
+    assert_eq!(warning(SECOND), "");
 }

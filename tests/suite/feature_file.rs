@@ -44,6 +44,13 @@ fn a_node_without_opencl_is_healthy() {
 }
 
 #[test]
+fn a_node_that_should_have_a_device_and_lacks_its_driver_is_not() {
+    let host = Host::new();
+    let _exporter = host.start(&[FLAG, "--devices.expect=gpu=1"]);
+    until_label(&host, false);
+}
+
+#[test]
 fn nothing_is_said_before_the_drivers_have_answered() {
     let host = Host::new();
     let driver = host.install("nvidia", &gpu(1).fault("wait_on_list", 1));

@@ -56,6 +56,7 @@ fn the_page_follows_a_host_from_no_device_to_ten_and_puts_problems_first() {
     for width in [DESKTOP, 1000, PHONE] {
         browser.open(&url, width, "light");
         assert_eq!(browser.texts("h1"), ["2 problems"]);
+        assert!(!browser.texts("main")[0].contains('`'));
         let problems = browser.texts("#problems li");
         assert_shows(&problems[1], &["driver intel is down", "SIG"]);
         assert_shows(

@@ -1,6 +1,6 @@
 //! Settings that are mistyped are named, and stop no service.
 
-use crate::rig::{Host, cases, gpu, until};
+use crate::rig::{EXPORTER, Host, Outcome, Process, cases, gpu, until};
 
 fn is_named_and_not_counted(typed: &str) {
     let host = Host::new();
@@ -48,4 +48,50 @@ fn an_exclusion_that_matches_nothing_is_a_warning_once() {
     );
     let probed = host.run(&["probe", flags[0]]).success();
     assert!(probed.stderr.contains("matches no device"), "{probed:?}");
+}
+
+/// Runs a command beside a service whose `/etc/default/opencl-exporter` has this text.
+fn with_settings(text: &str, command: &str) -> Outcome {
+    let mut host = Host::new();
+    host.install("nvidia", &gpu(1));
+    host.write("default/opencl-exporter", text);
+    host.write("var/opencl-exporter/reserve", "");
+    host.unset_env("OPENCL_EXPORTER_STATE_DIRECTORY");
+    let script =
+        "mount --bind default /etc/default && mount --bind var /var/lib && exec \"$0\" \"$1\"";
+    let arguments = [
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        EXPORTER,
+        command,
+    ];
+    Process::spawn(host.program("unshare").args(arguments)).wait()
+}
+
+fn has_no_effect(text: &str, cause: &str) {
+    let names_it =
+        |said: &str| said.contains("/etc/default/opencl-exporter, line 1") && said.contains(cause);
+    assert!(names_it(&with_settings(text, "check").success().stderr));
+    assert!(names_it(&with_settings(text, "doctor").stdout));
+}
+
+cases! {
+    an_export_is_named: has_no_effect("export OPENCL_EXPORTER_DEVICES_EXPECT=gpu=2\n", "leave out `export`");
+    a_byte_order_mark_is_named: has_no_effect("\u{feff}OPENCL_EXPORTER_DEVICES_EXPECT=gpu=2\r\n", "byte order mark");
+    a_misspelt_name_is_named: has_no_effect("OPENCL_EXPORTER_DEVICE_EXPECT=gpu=2", "no flag has this variable");
+}
+
+#[test]
+fn a_bad_value_names_its_file() {
+    let refused =
+        with_settings("\nOPENCL_EXPORTER_PROBE_INTERVAL=often\n", "list").expect_status(2);
+    assert!(
+        refused
+            .stderr
+            .contains("/etc/default/opencl-exporter, line 2"),
+        "{refused:?}"
+    );
 }

@@ -73,13 +73,12 @@ fn a_drivers_own_child_neither_hides_a_crash_nor_outlives_the_round() {
         driver.count("waiting") == 2
     });
     let worker = Pid::from_raw(driver.calls("load")[0].pid as i32).unwrap();
-    kill_process(worker, Signal::KILL).unwrap();
+    let waiting = driver.calls("waiting");
+    host.install("forking", &gpu(1));
+    kill_process(worker, Signal::ABORT).unwrap();
     exporter.until_counted("opencl_driver_failures_total{reason='crash'}", 1.0);
     until("the child is gone", || {
-        !driver
-            .calls("waiting")
-            .iter()
-            .any(|call| is_alive(call.pid))
+        !waiting.iter().any(|call| is_alive(call.pid))
     });
 }
 

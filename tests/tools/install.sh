@@ -115,6 +115,18 @@ intel_for_windows() {
     touch "$folder/complete"
 }
 
+# released VERSION COMMIT: builds an earlier release from the repository's history.
+released() {
+    local folder=$tools/release-$1 program=$tools/bin/opencl-exporter-$1
+    if [[ -x $program ]]; then return; fi
+    echo "Building release $1 into target/tools"
+    mkdir -p "$folder" "$tools/bin"
+    git -C "$tools/../.." archive "$2" | tar --extract --directory "$folder"
+    (cd "$folder" && cargo build --quiet --locked --target-dir target)
+    mv "$folder/target/debug/opencl-exporter" "$program"
+    rm -r "$folder"
+}
+
 common() {
     packages ocl-icd-libopencl1 pocl-opencl-icd
     programs cc:build-essential clinfo curl jq
@@ -142,7 +154,7 @@ for group; do
     test)
         common
         packages mesa-opencl-icd oclgrind
-        programs chromium groff:groff-base node:nodejs npm openssl shellcheck
+        programs chromium groff:groff-base node:nodejs npm openssl shellcheck unshare:util-linux mount
         ;;
     slow)
         common
@@ -153,6 +165,7 @@ for group; do
         conda pocl 'pocl-cpu=7'
         conda intel intel-opencl-rt
         conda compose docker-compose
+        released 0.2.0 50b80bd
         ;;
     demo)
         common

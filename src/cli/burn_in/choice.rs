@@ -76,7 +76,7 @@ impl Chosen {
                 Ok(None) => busy = Some("another burn-in is testing it".into()),
                 Err(error) if has_daemon => {
                     let text = format!("the daemon's probes cannot be kept off {id}: {error}");
-                    terminal::complain("warning", &text);
+                    terminal::warn(&text);
                 }
                 Err(_) => {}
             }

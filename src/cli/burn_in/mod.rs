@@ -11,20 +11,14 @@ use anyhow::bail;
 use clap::Args;
 
 use super::flags::Flags;
-use super::survey::Survey;
-use super::{narration, terminal, values};
+use super::{terminal, testing, values};
 use crate::host::load::Load;
-use crate::model::{
-    Action, BurnIn, MemoryShare, ProbeOutcome, Request, Selector, Text, Timestamp, Update,
-    WhenInUse, units,
-};
+use crate::model::{BurnIn, Change, Labels, MemoryShare, ProbeOutcome, Selector, Text, units};
+use crate::monitor::{Monitor, Tested};
 use crate::properties;
-use crate::round::within;
-use crate::round::{Progress, Test};
-use crate::store::{LockName, requests};
+use crate::round::{Test, within};
+use crate::store::LockName;
 use trial::{Grade, Trial};
-
-const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Test most of each device's memory, and its arithmetic under sustained load
 ///
@@ -61,8 +55,8 @@ impl BurnInCommand {
     }
 
     async fn test(&self, flags: &Flags) -> anyhow::Result<Grade> {
-        let mut survey = Survey::before_testing(flags, WhenInUse::of_a_command(self.force)).await?;
-        let mut cards = choice::cards(&survey.monitor.state.snapshot(), self.only.as_ref());
+        let mut monitor = testing::begin(flags, self.force).await?;
+        let mut cards = choice::cards(&monitor.state().snapshot(), self.only.as_ref());
         match &self.only {
             Some(only) if cards.is_empty() => bail!(
                 "no device that may be probed matches {only}; `opencl-exporter list` shows them"
@@ -73,14 +67,14 @@ impl BurnInCommand {
             _ => {}
         }
 
-        let directory = survey.rounds.settings().directory.clone();
+        let directory = monitor.rounds.settings.directory.clone();
         let _ = directory.create();
         // No probe runs or begins while the cards are claimed.
-        let deadline = survey.rounds.settings().max_turn();
-        narration::waiting();
+        let deadline = monitor.rounds.settings.max_turn();
+        terminal::progress(testing::WAITING);
         let turn = within(deadline, directory.lock(LockName::ProbeTurn));
-        let turn = survey.unless_interrupted(turn).await;
-        narration::done();
+        let turn = monitor.unless_interrupted(turn).await;
+        terminal::progress("");
         let Some(turn) = turn? else {
             bail!("another process keeps the turn to probe");
         };
@@ -88,7 +82,7 @@ impl BurnInCommand {
         let has_a_cpu = cards.iter().any(choice::Chosen::is_cpu);
         let load = (has_a_cpu && !self.force).then(Load::sample).flatten();
         for card in &mut cards {
-            card.claim(&directory, load, survey.daemon.is_some());
+            card.claim(&directory, load, monitor.has_daemon());
         }
         drop(turn);
 
@@ -96,9 +90,9 @@ impl BurnInCommand {
             .map(|card| (card.locks, card.trials))
             .unzip();
         let mut trials: Vec<_> = trials.into_iter().flatten().collect();
-        self.burn(&mut survey, &mut trials).await;
+        self.burn(&mut monitor, &mut trials).await;
         drop(locks);
-        let verdict = survey.verdict().await;
+        let verdict = monitor.verdict().await;
         // The status tells the result even where it cannot be printed.
         if let Err(error) = report::print(&trials, &verdict, self.json) {
             terminal::complain("error", &format!("cannot print the results: {error}"));
@@ -110,45 +104,27 @@ impl BurnInCommand {
             .unwrap_or(Grade::NotTested))
     }
 
-    async fn burn(&self, survey: &mut Survey, trials: &mut [Trial]) {
-        let mut running = self.start(survey, trials);
+    async fn burn(&self, monitor: &mut Monitor, trials: &mut [Trial]) {
+        self.start(monitor, trials);
         let began = Instant::now();
-        while running > 0 {
-            terminal::progress(&self.progress(trials, began));
-            let Ok(next) = tokio::time::timeout(REDRAW_INTERVAL, survey.heard()).await else {
-                continue;
-            };
-            match next {
-                Some(Progress::Found(handle, findings)) => {
-                    Trial::of(trials, handle).for_each(|trial| trial.findings = findings.clone());
-                }
-                Some(Progress::Update(update)) => {
-                    survey.monitor.state.apply(update.clone());
-                    if let Update::Probed {
-                        device, outcome, ..
-                    } = update
-                    {
-                        Trial::of(trials, device)
-                            .for_each(|trial| conclude(survey, trial, outcome.clone(), began));
-                    }
-                }
-                Some(Progress::Ended(_)) => running -= 1,
-                Some(Progress::Waiting | Progress::NotAsked { .. }) => {}
-                None => {
-                    survey.rounds.stop().await;
-                    for trial in trials.iter_mut().filter(|trial| trial.outcome.is_none()) {
-                        let outcome = ProbeOutcome::Discarded("it was interrupted".into());
-                        conclude(survey, trial, outcome, began);
-                    }
-                    break;
-                }
-            }
+        while let Ok(Some(tested)) = monitor
+            .next_result(|_| terminal::progress(&self.progress(trials, began)))
+            .await
+        {
+            conclude(monitor, trials, tested, began).await;
         }
-        narration::done();
+        let unfinished = trials.iter().filter(|trial| trial.outcome.is_none());
+        let unfinished: Vec<_> = unfinished
+            .filter_map(|it| monitor.state().device(it.device.live.handle).cloned())
+            .collect();
+        for device in unfinished {
+            let outcome = ProbeOutcome::Discarded("it was interrupted".into());
+            conclude(monitor, trials, Tested { device, outcome }, began).await;
+        }
+        terminal::progress("");
     }
 
-    /// Gives the number of workers.
-    fn start(&self, survey: &Survey, trials: &mut [Trial]) -> usize {
+    fn start(&self, monitor: &mut Monitor, trials: &mut [Trial]) {
         let shares_host_memory = |trial: &&Trial| {
             let reading = trial.device.live.reading.as_ref();
             trial.outcome.is_none()
@@ -161,18 +137,10 @@ impl BurnInCommand {
             sharers: trials.iter().filter(shares_host_memory).count() as u64,
         };
         for trial in trials.iter_mut().filter(|trial| trial.outcome.is_none()) {
-            let device = trial.device.clone();
-            match survey.monitor.state.usable_driver(&device.driver) {
-                Some(driver) => survey
-                    .rounds
-                    .probe(driver.clone(), device, Test::BurnIn(burn_in)),
-                None => trial.leave_out("its driver cannot be used"),
+            if !monitor.start(&trial.device, Test::BurnIn(burn_in)) {
+                trial.leave_out("its driver cannot be used");
             }
         }
-        trials
-            .iter()
-            .filter(|trial| trial.outcome.is_none())
-            .count()
     }
 
     fn progress(&self, trials: &[Trial], began: Instant) -> String {
@@ -198,25 +166,19 @@ impl BurnInCommand {
     }
 }
 
-/// Tells whoever keeps the state at once, while the other devices are still under test.
-fn conclude(survey: &Survey, trial: &mut Trial, outcome: ProbeOutcome, began: Instant) {
-    if let Some(after) = survey.monitor.state.device(trial.device.live.handle) {
-        trial.device = after.clone();
-    }
-    trial.outcome = Some(outcome);
-    trial.duration = began.elapsed();
-    if trial.grade() == Grade::NotTested && trial.findings.passes == 0 {
+/// Leaves the event at once, while the other devices are still under test.
+async fn conclude(monitor: &mut Monitor, trials: &mut [Trial], tested: Tested, began: Instant) {
+    let Some(trial) = trials
+        .iter_mut()
+        .find(|it| it.device.live.handle == tested.device.live.handle)
+    else {
         return;
-    }
-    let action = Action::BurnIn {
-        card: Box::new((&trial.device).into()),
-        summary: trial.summary().into(),
     };
-    let (at, directory) = (Timestamp::now(), &survey.rounds.settings().directory);
-    // Only a lost wrong result is worth a warning, and `report` gives that.
-    let _ = requests::place(directory, Request { at, action });
-    if trial.grade() == Grade::Failed {
-        narration::done();
-        survey.report(&(trial.device.clone(), trial.outcome.clone()));
+    (trial.device, trial.outcome, trial.duration) =
+        (tested.device, Some(tested.outcome), began.elapsed());
+    if trial.grade() != Grade::NotTested || trial.findings().passes > 0 {
+        let (card, summary) = (Labels::from(&trial.device).into(), trial.summary().into());
+        // Only a lost wrong result is worth a warning, and the monitor has given that.
+        let _ = monitor.submit(Change::BurnIn { card, summary }).await;
     }
 }

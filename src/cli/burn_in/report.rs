@@ -38,14 +38,14 @@ pub fn print(trials: &[Trial], verdict: &Verdict, as_json: bool) -> io::Result<(
     terminal::print_json(&Report {
         devices: devices.collect(),
     })?;
-    (verdict.problems.iter()).for_each(|problem| terminal::complain("warning", &problem.text));
+    (verdict.problems.iter()).for_each(|problem| terminal::warn(&problem.text));
     Ok(())
 }
 
 fn to_json<'a>(trial: &'a Trial, verdict: &Verdict) -> Option<TrialJson<'a>> {
     let mut probed = Reported::new(&trial.device, trial.outcome.as_ref()?, verdict);
     probed.outcome = trial.grade().into();
-    let findings = &trial.findings;
+    let findings = trial.findings();
     Some(TrialJson {
         probed,
         duration_seconds: trial.duration.as_secs_f64(),
@@ -63,7 +63,7 @@ fn to_json<'a>(trial: &'a Trial, verdict: &Verdict) -> Option<TrialJson<'a>> {
 fn table(trials: &[Trial]) -> String {
     let (mut rows, mut notes) = (Vec::new(), String::new());
     for trial in trials {
-        let (device, findings) = (&trial.device, &trial.findings);
+        let (device, findings) = (&trial.device, trial.findings());
         let style = match trial.grade() {
             Grade::Passed => GOOD,
             Grade::NotTested => DOUBTFUL,

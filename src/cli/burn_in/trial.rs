@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::cli::probe::parts;
 use crate::model::units::{bytes, counted, in_words, long_time};
-use crate::model::{Device, Findings, Handle, ProbeOutcome};
+use crate::model::{Device, Findings, ProbeOutcome};
 
 /// The worst is the greatest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -30,7 +30,6 @@ pub struct Trial {
     pub device: Device,
     /// None while it runs.
     pub outcome: Option<ProbeOutcome>,
-    pub findings: Findings,
     pub duration: Duration,
 }
 
@@ -39,7 +38,6 @@ impl Trial {
         let mut trial = Self {
             device: device.clone(),
             outcome: None,
-            findings: Findings::default(),
             duration: Duration::ZERO,
         };
         if !device.is_present() {
@@ -50,8 +48,8 @@ impl Trial {
         trial
     }
 
-    pub fn of(trials: &mut [Self], handle: Handle) -> impl Iterator<Item = &mut Self> {
-        (trials.iter_mut()).filter(move |trial| trial.device.live.handle == handle)
+    pub fn findings(&self) -> &Findings {
+        &self.device.live.findings
     }
 
     pub fn leave_out(&mut self, cause: &str) {
@@ -79,13 +77,13 @@ impl Trial {
         let (time, cause) = (long_time(self.duration), self.cause().unwrap_or_default());
         let result = match self.grade() {
             Grade::Passed => {
-                let size = bytes(self.findings.tested_bytes);
-                let times = counted(self.findings.passes as usize, "time");
+                let size = bytes(self.findings().tested_bytes);
+                let times = counted(self.findings().passes as usize, "time");
                 format!("passed a burn-in of {time}, which covered {size} of its memory {times}")
             }
             Grade::Failed => format!("failed a burn-in after {time}: {cause}"),
             Grade::NotTested => format!("left a burn-in unfinished after {time}: {cause}"),
         };
-        (self.findings.notes.iter()).fold(result, |text, note| format!("{text}; {note}"))
+        (self.findings().notes.iter()).fold(result, |text, note| format!("{text}; {note}"))
     }
 }

@@ -10,12 +10,12 @@ use clap::Args;
 use tokio::time::Instant;
 
 use super::flags::Flags;
-use super::known::Known;
-use super::survey::Survey;
+use super::testing;
 use crate::api::DeviceJson;
-use crate::model::{Hold, WhenInUse};
-use crate::store::{Access, holds};
-use crate::{os, socket};
+use crate::model::{PauseScope, WhenInUse};
+use crate::monitor::{self, Purpose};
+use crate::os;
+use crate::store::Access;
 use report::Report;
 
 // Ending a hung worker takes up to five seconds more than each of these deadlines.
@@ -30,7 +30,7 @@ const LAST_RESORT: Duration = Duration::from_secs(29);
 ///
 /// It asks the drivers now, and adds what the running daemon knows. The status is 0 when all is
 /// well, 1 for a warning, 2 for a critical problem, and 3 when it cannot be told. It answers
-/// within 30 s whatever a driver does, and never writes the inventory. A busy device is fine.
+/// within 30 s whatever a driver does. A busy device is fine.
 #[derive(Args)]
 pub struct Check {
     /// Also probe each device; without this no context is created
@@ -64,44 +64,26 @@ impl Check {
     async fn examine(&self, flags: &Flags) -> anyhow::Result<Report> {
         let started = Instant::now();
         let mut rounds = flags.rounds(Access::Read);
-        let known = Known::read(&rounds.directory).await;
-        let most = if self.probe {
-            ENUMERATE_TIMEOUT_BEFORE_PROBES
-        } else {
-            ENUMERATE_TIMEOUT
-        };
-        let waited = Duration::from_secs(started.elapsed().as_secs());
-        rounds.enumerate_timeout = rounds.enumerate_timeout.min(most.saturating_sub(waited));
         rounds.when_in_use = WhenInUse::SkipBusy;
         rounds.probe_timeout = rounds.probe_timeout.min(PROBE_TIMEOUT);
-        let mut settings = flags.settings_beside(known.daemon.as_ref());
-        settings.probe_disabled &= !self.probe;
-
-        let error = known.error.clone();
-        let mut survey = Survey::take(settings, rounds, known).await?;
-        survey.deadline = Some(started + PROBES_END);
-        let may_probe = self.probe && survey.ensure_drivers_were_asked().is_ok();
-        let probes = if may_probe {
-            survey.probe(|_| true).await?
-        } else {
-            Vec::new()
+        let (purpose, timeout) = match self.probe {
+            true => (Purpose::Test, ENUMERATE_TIMEOUT_BEFORE_PROBES),
+            false => (Purpose::Look, ENUMERATE_TIMEOUT),
         };
-        let verdict = survey.verdict().await;
-
-        let snapshot = &verdict.snapshot;
-        let mut report = Report::new(
-            &verdict.problems,
-            DeviceJson::all(&verdict),
-            &snapshot.settings,
-            snapshot.pause(),
-        );
-        let waits = |driver| format!("driver {driver} has yet to give its first answer").into();
-        error
-            .into_iter()
-            .chain(survey.unanswered.iter().map(waits))
-            .for_each(|text| report.cannot_tell(text));
-        if may_probe {
-            report.add_probes(snapshot, &probes);
+        let mut monitor = flags.monitor(rounds, purpose).await?;
+        let left = timeout.saturating_sub(Duration::from_secs(started.elapsed().as_secs()));
+        let own = &mut monitor.rounds.settings.enumerate_timeout;
+        *own = left.min(*own);
+        monitor.list().await?;
+        monitor.deadline = Some(started + PROBES_END);
+        let probes = match self.probe && monitor.state().pause() != Some(PauseScope::All) {
+            true => Some(testing::probe(&mut monitor, |_| true).await?),
+            false => None,
+        };
+        let verdict = monitor.verdict().await;
+        let mut report = Report::new(&verdict.readiness(), DeviceJson::all(&verdict));
+        if let Some(probes) = probes {
+            report.add_probes(&verdict.snapshot, &probes);
         }
         Ok(report)
     }
@@ -109,15 +91,8 @@ impl Check {
 
 async fn ask_daemon(flags: &Flags) -> anyhow::Result<Report> {
     let directory = flags.directory(Access::Read);
-    let answer = socket::ask(&directory).await?;
-    let socket::Answer {
-        daemon, history, ..
-    } = answer
+    let mut answer = (monitor::ask_daemon(&directory).await?)
         .with_context(|| format!("no daemon is running on {}", directory.path().display()))?;
-    let pause = Hold::widest(&holds::in_force(&directory).context("cannot look for pauses")?);
-    let mut report = Report::new(history.problems(), daemon.devices, &daemon.settings, pause);
-    if !daemon.all_asked {
-        report.cannot_tell("the daemon has yet to hear from every driver".into());
-    }
-    Ok(report)
+    let devices = std::mem::take(&mut answer.daemon.devices);
+    Ok(Report::new(&answer.readiness(), devices))
 }

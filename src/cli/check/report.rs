@@ -5,26 +5,28 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::api::{DeviceJson, ProblemJson};
-use crate::cli::narration::NO_DRIVER_MAY_BE_USED;
-use crate::cli::survey::Probed;
 use crate::cli::terminal;
-use crate::health::setup;
-use crate::health::{Kind, Problem, Status};
-use crate::model::{Device, PauseScope, ProbeOutcome, Settings, SkipReason, Snapshot, Text, units};
+use crate::cli::testing::Probed;
+use crate::health::{Kind, Readiness, Status};
+use crate::model::{Device, ProbeOutcome, SkipReason, Snapshot, Text, units};
 
 /// With the words before it, this stays within the 255 bytes that Slurm's accounting keeps of a reason.
 const MAX_SUMMARY_BYTES: usize = 180;
 const MAX_IDS_NAMED: usize = 3;
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct Report {
+    status: Status,
+    summary: String,
+    /// As the node label. None where that cannot be told.
+    fit_for_jobs: Option<bool>,
     problems: Vec<ProblemJson>,
     not_probed: Vec<NotProbed>,
     /// The sum of the counts of `--devices.expect`.
     expected_devices: usize,
     devices: Vec<DeviceJson>,
     #[serde(skip)]
-    is_paused: bool,
+    pause: Option<Text>,
 }
 
 #[derive(Serialize)]
@@ -47,37 +49,44 @@ enum Reason {
 }
 
 impl Report {
-    pub fn new(
-        problems: &[Problem],
-        devices: Vec<DeviceJson>,
-        settings: &Settings,
-        pause: Option<PauseScope>,
-    ) -> Self {
-        let expected = settings.expect.iter().map(|expectation| expectation.count);
-        let mistyped = setup::mistyped(settings)
-            .map(|problem| ProblemJson::untold(Status::Unknown, problem.text));
+    pub fn new(host: &Readiness, devices: Vec<DeviceJson>) -> Self {
+        let expected = host
+            .settings
+            .expect
+            .iter()
+            .map(|expectation| expectation.count);
+        let doubts = host
+            .doubts()
+            .into_iter()
+            .map(|doubt| ProblemJson::untold(Status::Unknown, doubt));
         Self {
-            problems: problems
+            status: host.status(),
+            summary: String::new(),
+            fit_for_jobs: host.is_fit_for_jobs(),
+            problems: host
+                .problems
                 .iter()
                 .map(ProblemJson::from)
-                .chain(mistyped)
+                .chain(doubts)
                 .collect(),
             not_probed: Vec::new(),
             expected_devices: expected.fold(0, usize::saturating_add),
             devices,
-            is_paused: pause == Some(PauseScope::All),
+            pause: host.pause(),
         }
     }
 
     pub fn unknown(cause: impl Into<Text>) -> Self {
-        let mut report = Self::default();
-        report.cannot_tell(cause.into());
-        report
-    }
-
-    pub fn cannot_tell(&mut self, cause: Text) {
-        self.problems
-            .push(ProblemJson::untold(Status::Unknown, cause));
+        Self {
+            status: Status::Unknown,
+            summary: String::new(),
+            fit_for_jobs: None,
+            problems: vec![ProblemJson::untold(Status::Unknown, cause)],
+            not_probed: Vec::new(),
+            expected_devices: 0,
+            devices: Vec::new(),
+            pause: None,
+        }
     }
 
     pub fn add_probes(&mut self, snapshot: &Snapshot, probes: &[Probed]) {
@@ -112,56 +121,45 @@ impl Report {
             if entry.problem == Some(Kind::ProbeFailed)
                 && entry.device_id.as_ref() == Some(&device.id)
             {
-                entry.status = Status::Critical;
+                (entry.status, self.status) = (Status::Critical, Status::Critical);
+                self.fit_for_jobs = Some(false);
             }
         }
     }
 
     /// Gives the exit status.
     pub fn print(mut self, json: bool) -> u8 {
-        #[derive(Serialize)]
-        struct Whole {
-            status: Status,
-            summary: String,
-            #[serde(flatten)]
-            report: Report,
-        }
         let mut notes = Vec::new();
         for (reason, text) in self.not_probed_texts() {
             match reason {
-                Reason::OutOfTime | Reason::Skipped(SkipReason::Discarded) => self
-                    .problems
-                    .push(ProblemJson::untold(Status::Warning, text)),
+                Reason::OutOfTime | Reason::Skipped(SkipReason::Discarded) => {
+                    self.problems
+                        .push(ProblemJson::untold(Status::Warning, text));
+                    self.status = self.status.min(Status::Warning);
+                }
                 // Its problem says so already.
                 Reason::Missing => {}
                 Reason::Excluded | Reason::Skipped(_) => notes.push(text),
             }
         }
         self.problems.sort_by_key(|entry| entry.status);
-        if self.is_paused {
-            // Before all else: during work on a driver, a node is neither drained nor returned.
-            self.problems.insert(
-                0,
-                ProblemJson::untold(Status::Unknown, NO_DRIVER_MAY_BE_USED),
-            );
-        }
-        let status = self
-            .problems
-            .first()
-            .map_or(Status::Ok, |entry| entry.status);
+        let pause = self
+            .pause
+            .take()
+            .map(|pause| ProblemJson::untold(Status::Unknown, pause));
+        self.problems.splice(..0, pause);
+        let status = self.status;
         let present = (status == Status::Ok)
             .then(|| format!("{} present", units::counted(self.devices.len(), "device")));
         let problems = self.problems.iter().map(|entry| entry.text.to_string());
-        let summary = summary(present.into_iter().chain(problems).chain(notes).collect());
-        let line = if json {
-            serde_json::to_string(&Whole {
-                status,
-                summary,
-                report: self,
-            })
-            .unwrap_or_default()
-        } else {
-            format!("OPENCL {}: {summary}", status.to_string().to_uppercase())
+        self.summary = summary(present.into_iter().chain(problems).chain(notes).collect());
+        let line = match json {
+            true => serde_json::to_string(&self).unwrap_or_default(),
+            false => format!(
+                "OPENCL {}: {}",
+                status.to_string().to_uppercase(),
+                self.summary
+            ),
         };
         // The status is the answer, with or without the line.
         let _ = terminal::print(&(line + "\n"));

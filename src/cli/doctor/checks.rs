@@ -2,9 +2,8 @@
 
 use crate::health::Status;
 use crate::health::setup::SetupProblem;
-use crate::model::GpuVendor;
 use crate::model::facts::Facts;
-use crate::model::{Description, Device, DeviceType, Snapshot, is_pass_through};
+use crate::model::{Description, Device, DeviceType, GpuVendor, Snapshot, is_pass_through};
 use crate::os::{LOADER, words};
 use crate::properties;
 
@@ -178,11 +177,6 @@ pub fn folders(facts: &Facts) -> Vec<SetupProblem> {
             "The inventory cannot be saved in the state directory",
             "Give it to this user, free some space, or choose another with --state.directory.",
         ),
-        (
-            &facts.stored_state_error,
-            "Earlier problems may be lacking here",
-            "Restart the daemon, which also sets a damaged file aside. Otherwise make the file readable, or move it away.",
-        ),
     ];
     let problem = |(cause, what, remedy): (&Option<_>, &str, &str)| {
         Some(SetupProblem::critical(
@@ -191,6 +185,26 @@ pub fn folders(facts: &Facts) -> Vec<SetupProblem> {
         ))
     };
     errors.into_iter().filter_map(problem).collect()
+}
+
+pub fn daemon(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
+    let unread = snapshot.unread.iter().map(|cause| {
+        SetupProblem::critical(
+            format!("Earlier problems may be lacking here: {cause}."),
+            "Restart the daemon, which sets a damaged file aside. A request may have held a wrong result: \
+             make it readable, or test the cards with `opencl-exporter burn-in` and then remove it.",
+        )
+    });
+    let unwatched = facts.unwatched_directory.iter().map(|directory| {
+        SetupProblem::new(
+            Status::Ok,
+            format!(
+                "No daemon is running on {directory}, so no card is watched between two commands."
+            ),
+            "Start the service, unless `metrics` or `check` is meant to do the watching.",
+        )
+    });
+    unread.chain(unwatched).collect()
 }
 
 fn gpus(snapshot: &Snapshot) -> impl Iterator<Item = &Description> {

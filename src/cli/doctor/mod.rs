@@ -8,42 +8,45 @@ mod tests;
 use std::process::ExitCode;
 
 use crate::cli::flags::Flags;
-use crate::cli::known::Known;
-use crate::cli::survey::Survey;
 use crate::cli::terminal::{self, paint, style_of};
-use crate::health::Status;
+use crate::cli::variables;
 use crate::health::setup::SetupProblem;
+use crate::health::{RUN_DOCTOR, Status};
 use crate::host::{self, cache::Cache};
 use crate::model::facts::Facts;
 use crate::model::{Text, Timestamp, units};
+use crate::monitor::Purpose;
 use crate::os;
 use crate::store::Access;
 
-pub async fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
+pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCode> {
     let rounds = flags.rounds(Access::Read);
     let sysfs = rounds.sysfs.clone();
-    let known = Known::read(&rounds.directory).await;
-    let (settings, state_error) = (
-        flags.settings_beside(known.daemon.as_ref()),
-        known.error.clone(),
-    );
+    let watched = rounds.directory.path().display().to_string();
+    let mut monitor = flags.monitor(rounds, Purpose::Look).await?;
     terminal::progress("Asking the drivers");
-    let survey = Survey::take(settings, rounds, known).await;
+    let listed = monitor.list().await;
     terminal::progress("");
-    let mut survey = survey?;
-    let verdict = survey.verdict().await;
+    listed?;
+    let verdict = monitor.verdict().await;
     let directory = flags.directory(Access::Write);
     let facts = Facts {
         gpus: host::sysfs::gpus(&sysfs),
         hiding_variables: host::hiding_variables(),
         worker_cache_error: Cache::find(directory.path()).err().map(Text::from),
         state_directory_error: os::why_unwritable(directory.path()),
-        stored_state_error: state_error,
-        ..os::setup_facts(&sysfs, survey.monitor.state.installed())
+        unwatched_directory: (!monitor.has_daemon()).then(|| watched.into()),
+        ..os::setup_facts(&sysfs, monitor.state().installed())
     };
 
     // The set-up first: it is the cause of the rest.
     let mut entries = setup::problems(&facts, &verdict.snapshot, Timestamp::now());
+    let service = os::service_settings();
+    let remedy = "Correct it, and restart the service.";
+    let refused = variables::refused(&program, &service).into_iter();
+    entries.extend(refused.map(|(_, text)| SetupProblem::critical(text, remedy)));
+    let ignored = variables::without_effect(&program, &service).into_iter();
+    entries.extend(ignored.map(|text| SetupProblem::new(Status::Warning, text, remedy)));
     let mut needs_mending = entries.iter().any(|entry| entry.status == Status::Critical);
     for problem in &verdict.problems {
         needs_mending |= problem.kind.needs_mending();
@@ -53,7 +56,8 @@ pub async fn run(flags: &Flags) -> anyhow::Result<ExitCode> {
             problem.kind,
             units::long_time(problem.stood_for())
         );
-        entries.push(SetupProblem::new(problem.status(), text, &*problem.remedy));
+        let remedy = problem.remedy.replace(&format!(" {RUN_DOCTOR}"), "");
+        entries.push(SetupProblem::new(problem.status(), text, remedy));
     }
     entries.sort_by_key(|entry| entry.status);
 

@@ -20,10 +20,11 @@ pub fn problems(facts: &Facts, snapshot: &Snapshot, now: Timestamp) -> Vec<Setup
     }
     problems.extend(of_settings(snapshot));
     problems.extend(checks::folders(facts));
+    problems.extend(checks::daemon(facts, snapshot));
     problems.extend(snapshot.holds.iter().map(|hold| {
         let remedy = format!(
-            "None while it is needed. To end it sooner: `opencl-exporter resume --id '{}'`.",
-            hold.name
+            "None while it is needed. To end it sooner: {}.",
+            hold.resume_command()
         );
         SetupProblem::new(Status::Ok, hold.describe(now) + ".", remedy)
     }));

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use crate::health::{Status, Verdict};
 use crate::model::{
-    Device, Driver, Handle, HostLoad, PauseScope, ProbeOutcome, Settings, SkipReason, Text,
+    Device, Driver, Handle, HostLoad, Job, PauseScope, ProbeOutcome, Settings, SkipReason, Text,
+    Update,
 };
-use crate::round::Job;
 use crate::state::State;
 
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
@@ -209,7 +209,17 @@ impl Schedule {
         self.urgent.extend(devices);
     }
 
-    pub fn note_probe(&mut self, device: Handle, outcome: &ProbeOutcome, now: Instant) {
+    pub fn note(&mut self, update: &Update, now: Instant) {
+        match update {
+            Update::Probed {
+                device, outcome, ..
+            } => self.note_probe(*device, outcome, now),
+            Update::Ended(job) => self.note_end(job.clone(), now),
+            _ => {}
+        }
+    }
+
+    fn note_probe(&mut self, device: Handle, outcome: &ProbeOutcome, now: Instant) {
         let wait = match outcome {
             ProbeOutcome::Measured(_) | ProbeOutcome::Failed(_) => {
                 // A fleet starts in step. The first gap scatters it, and the others keep it so.
@@ -241,7 +251,7 @@ impl Schedule {
     }
 
     /// An interval counts from the end of a round, since some drivers take seconds to load.
-    pub fn note_end(&mut self, job: Job, now: Instant) {
+    fn note_end(&mut self, job: Job, now: Instant) {
         match job {
             Job::Enumerate(driver) => {
                 self.enumerating.remove(&driver);

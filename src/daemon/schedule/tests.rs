@@ -111,12 +111,12 @@ fn run_due(
         };
         schedule.note_probe(device, &outcome, now);
         schedule.note_end(Job::Probe(device), now);
-        state.apply(Update::Probed {
-            device,
-            at: Timestamp(1),
-            by: Prober::Periodic,
+        state.apply(fixtures::probed_now(
+            state.device(device).unwrap(),
+            Timestamp(1),
+            Prober::Periodic,
             outcome,
-        });
+        ));
         probed.push(place);
     }
     probed.sort_unstable();
@@ -239,12 +239,10 @@ fn a_driver_is_asked_seldom_while_a_card_sleeps_and_all_is_well() {
         let (mut state, schedule, start) = two_cards(1);
         let handles = Vec::from_iter(state.devices().iter().map(|device| device.live.handle));
         if is_wrong {
-            state.apply(Update::Probed {
-                device: handles[0],
-                at: Timestamp(1),
-                by: Prober::Periodic,
-                outcome: ProbeOutcome::failed(FailureReason::WrongResult, ""),
-            });
+            let card = (&state.devices()[0]).into();
+            state
+                .devices
+                .record_wrong_result(&card, None, Timestamp(1), "no".into());
         }
         state.apply(Update::BusRead(BusReading {
             devices: handles.into_iter().zip(slots).collect(),

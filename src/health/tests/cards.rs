@@ -13,6 +13,8 @@ super::stories! {
     a_link_can_be_taken_as_usual_and_a_further_loss_warns_again:
         [Narrow("a"), Lists("a"), Pass("a"), Clear("a"), Open(""), Restart(0), Lists("a"), Pass("a"), Open(""),
          SlowLink("a"), Pass("a"), Open("link_narrowed a")];
+    a_link_that_was_accepted_is_raised_once_the_card_does_better:
+        [Narrow("a"), Lists("a"), Pass("a"), Clear("a"), Narrow(""), Pass("a"), Narrow("a"), Pass("a"), Open("link_narrowed a")];
     a_card_in_another_slot_leaves_its_poor_link_behind:
         [Narrow("a"), Lists("a"), Pass("a"), Moves('a', 'c'), Reboot, Lists("a"), Open("")];
 

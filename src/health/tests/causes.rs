@@ -8,8 +8,14 @@ super::stories! {
          Minutes(4), Alerting(""), Minutes(1), Alerting("device_missing a")];
     a_card_that_is_away_for_three_minutes_alerts_nobody:
         [Lists("ab"), Lists("b"), Minutes(3), Alerting(""), Lists("ab"), Open(""), Losses('a', 1)];
-    a_forgotten_card_has_no_problem:
-        [Lists("ab"), Fail("a", WrongResult), Lists("b"), Forgotten('a'), Open(""), Lists("ab"), Open("")];
+    a_forgotten_card_has_no_problem_until_it_returns_with_its_wrong_result:
+        [Lists("ab"), Fail("a", WrongResult), Lists("b"), Forgotten('a'), Open(""), Lists("ab"), Open("wrong_result a")];
+    a_problems_end_says_what_is_true_now:
+        [Lists("ab"), Lists("b"), Minutes(3), Lists("ab"), Says("(0000:01:00.0) is back, after 3 min"),
+         Lists("b"), Forgotten('a'), Says("(0000:01:00.0) has left this host, after 0 s"),
+         Lists("ab"), Lists("b"), Vfio("a"), Lists("b"), Says("is now held by vfio-pci")];
+    a_hand_over_to_vfio_is_no_loss_until_a_later_listing_lacks_the_card:
+        [Lists("ab"), Vfio("a"), Lists("b"), Losses('a', 0), Vfio(""), Lists("b"), Open("device_missing a"), Losses('a', 1)];
     an_excluded_card_has_no_problem:
         [Lists("ab"), Fail("a", WrongResult), Lists("b"), Exclude('a'), Open("")];
     a_drivers_only_card_is_named:

@@ -36,6 +36,8 @@ super::stories! {
         [Lists("ab"), Times(3, &[Reboot, Lists("b"), Lists("ab")]), Times(3, &[Reboot, Crashes("nv"), Lists("b"), Lists("ab")]), Open("")];
     a_restart_is_no_such_excuse:
         [Lists("ab"), Times(3, &[Restart(1), Lists("b"), Lists("ab")]), Open("flapping a")];
+    a_listing_whose_second_try_works_is_an_episode_and_no_problem:
+        [Lists("ab"), SkipEvents, Times(2, &[Blips, Lists("ab"), Events("episode"), Open("")]), Blips, Lists("ab"), Open("flapping nv")];
     a_drivers_crashes_are_not_its_cards_episodes:
         [Lists("ab"), Times(3, &[Crashes("nv"), Lists("ab")]), Open("flapping nv"), Unhealthy("ab"), Clear("nv"), Open("")];
     a_compiler_that_comes_and_goes_is_the_drivers_flapping:

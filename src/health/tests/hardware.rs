@@ -20,7 +20,9 @@ pub struct Hardware {
     gibibytes: Option<u64>,
     uuids: BTreeMap<char, u8>,
     slots: BTreeMap<char, char>,
+    pub makes_up_uuids: bool,
     are_cpus: bool,
+    are_software: bool,
     small: Option<char>,
     driver_version: u8,
 }
@@ -54,6 +56,8 @@ impl Hardware {
             Step::Offers(gibibytes) => self.gibibytes = Some(gibibytes),
             Step::NewUuid(card) => *self.uuids.entry(card).or_default() += 1,
             Step::Moves(card, slot) => _ = self.slots.insert(card, slot),
+            Step::MakesUpUuids => self.makes_up_uuids = true,
+            Step::AreSoftware => self.are_software = true,
             Step::AreCpus => self.are_cpus = true,
             Step::FewerUnits(card) => self.small = Some(card),
             Step::NewDriverVersion => self.driver_version += 1,
@@ -68,10 +72,13 @@ impl Hardware {
             let mut report = template.clone();
             let description = &mut report.description;
             let serial = [card as u8, self.uuids.get(&card).copied().unwrap_or(0)];
+            if self.are_software {
+                description.name = "llvmpipe".into();
+            }
             description.platform = driver.into();
             description.driver_version = self.driver_version.to_string().into();
-            description.uuid =
-                (driver == "nv").then(|| Uuid::from_u128(u16::from_be_bytes(serial).into()));
+            description.uuid = (driver == "nv")
+                .then(|| Uuid::from_u128(u128::from(u16::from_be_bytes(serial)) << 8 | 1));
             description.pci_address = Some(address(*self.slots.get(&card).unwrap_or(&card)));
             description.memory_bytes = Some(self.gibibytes.unwrap_or(8) << 30);
             description.device_type = Some(if self.are_cpus {

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::hardware::{Hardware, address, letter};
 use super::step::{Step, Words};
-use crate::fixtures::{install, measured};
-use crate::health::{self, Event, History, Kind, Now, Problem, Subject, Verdict};
+use crate::fixtures::{install, measured, probed_now};
+use crate::health::{self, Conviction, Event, History, Kind, Now, Problem, Subject, Verdict};
 use crate::model::*;
 use crate::state::State;
 use crate::store::inventory::Inventory;
@@ -89,6 +89,19 @@ impl Host {
                     count.to_string(),
                 )
             }
+            Step::Says(words) => {
+                let texts = (self.events.iter().map(|it| &it.text))
+                    .chain(problems.iter().map(|it| &it.text));
+                let all = joined(texts.map(Text::to_string));
+                (
+                    if all.contains(words) {
+                        words.into()
+                    } else {
+                        all
+                    },
+                    words.into(),
+                )
+            }
             Step::Events(expected) => {
                 let told = |event: Event| match event.problem {
                     Some(kind) => format!("{} {}", event.kind, name(kind, &event.subject)),
@@ -129,6 +142,12 @@ impl Host {
                 cards,
                 Prober::Periodic,
                 ProbeOutcome::failed(FailureReason::Build, "no"),
+            ),
+            Step::MesaWrong(cards) => self.probe(
+                "mesa",
+                cards,
+                Prober::Periodic,
+                ProbeOutcome::wrong_result("memory", "no"),
             ),
             Step::Busy(cards) => self.probe(
                 "nv",
@@ -205,17 +224,27 @@ impl Host {
             Step::DiskFull(is_full) => self
                 .state
                 .apply(Update::Stored(is_full.then(|| "no space".into()))),
-            Step::Forgotten(card) => self.state.apply(Update::Forget(Forget::DeviceId(
-                address(card).to_string().into(),
-            ))),
+            Step::Forgotten(card) => self
+                .state
+                .devices
+                .forget(|device| letter(&device.id) == card),
             Step::Clear(what) => {
                 let time = self.now().time;
-                self.events.extend(match what.parse() {
-                    Ok(card) => self
-                        .history
-                        .clear_device(&address(card).to_string().into(), time),
-                    Err(_) => self.history.clear_driver(&what.into(), time),
-                });
+                let mut devices = self.state.devices().iter().map(Labels::from);
+                self.events.extend(
+                    match devices.find(|card| letter(&card.id).to_string() == what) {
+                        Some(card) => {
+                            let wrong_result = self.history.convictions.of(&card).map(|it| it.at);
+                            Some(self.history.clear_card(&card, wrong_result, time))
+                        }
+                        None => self.history.clear_driver(&what.into(), time),
+                    },
+                );
+            }
+            Step::Blips => {
+                let failure = DriverFailure::new(DriverFailureReason::Error, "no");
+                self.state
+                    .apply(Update::Recovered("nv".into(), self.now().time, failure));
             }
             change => self.hardware.change(change),
         }
@@ -260,6 +289,9 @@ impl Host {
         let now = self.now();
         self.history = History::default();
         self.history.restore(saved, self.state.devices(), &now);
+        if self.history.convictions.are_untouched() {
+            self.history.take_over(self.state.devices(), &[]);
+        }
     }
 
     fn answer(&mut self, driver: Words, result: Enumeration) {
@@ -267,6 +299,8 @@ impl Host {
             self.installed.push(driver);
         }
         install(&mut self.state, &self.installed);
+        self.read_bus();
+        self.state.apply(Update::Asked(driver.into()));
         self.pass(Duration::from_millis(1));
         let attempt = Attempt {
             ended: self.now().time,
@@ -304,12 +338,22 @@ impl Host {
             }
             self.pass(Duration::from_millis(1));
             let (at, outcome) = (self.now().time, outcome.clone());
-            self.state.apply(Update::Probed {
-                device,
-                at,
-                by,
-                outcome,
-            });
+            let probed = self.state.device(device).unwrap();
+            let (labels, last_pass) = (Labels::from(probed), probed.probes.last_success);
+            if let Some(Reported::WrongResult(detail)) = Reported::of(&outcome) {
+                self.state
+                    .devices
+                    .record_wrong_result(&labels, None, at, detail.clone());
+                let conviction = Conviction::new(labels.clone(), detail, at, last_pass);
+                let tested = Labels {
+                    uuid: labels.uuid.filter(|_| !self.hardware.makes_up_uuids),
+                    ..labels
+                };
+                self.events
+                    .extend(self.history.convict(conviction, &tested));
+            } else {
+                self.state.apply(probed_now(probed, at, by, outcome));
+            }
             self.judge();
         }
     }

@@ -46,10 +46,22 @@ super::stories! {
     a_card_swapped_during_the_upgrade_is_known_by_its_second_answer:
         [Lists("a"), Fail("a", WrongResult), NewUuid('a'), OnlyTheInventory, Lists("a"), Open("wrong_result a"), Lists("a"), Open("")];
     a_uuid_that_changes_at_each_load_acquits_no_card:
-        [Lists("a"), Fail("a", WrongResult), Times(5, &[NewUuid('a'), Lists("a")]), Lists("a"), Lists("a"), Open("wrong_result a")];
+        [MakesUpUuids, Lists("a"), Fail("a", WrongResult), Times(5, &[NewUuid('a'), Lists("a")]), Lists("a"), Lists("a"), Open("wrong_result a")];
     a_wrong_result_follows_its_card_to_another_slot_and_keeps_its_labels:
         [Lists("ab"), Fail("a", WrongResult), Minutes(7), Moves('a', 'b'), Moves('b', 'a'), Reboot, Lists("ab"),
          Open("wrong_result b"), AgeInMinutes(7), Clear("b"), Ended("wrong_result a")];
+
+    a_card_is_wrong_again_after_a_spare_stood_in:
+        [Lists("a"), Pass("a"), Fail("a", WrongResult), Says("It had last passed at 2027"), Moves('b', 'a'), Lists("b"), Open(""),
+         Says("has left this host, and takes its wrong result along"), Clear("a"), Reboot, Lists("a"), Open("wrong_result a")];
+    a_wrong_result_under_a_platform_without_uuids_follows_the_card_that_another_tells:
+        [Lists("ab"), Lists("ab"), MesaLists("ab"), MesaWrong("a"), Moves('a', 'b'), Moves('b', 'a'), Reboot, MesaLists("ab"), Lists("ab"),
+         Open("wrong_result b")];
+
+    failed_probes_end_once_the_card_is_in_exclusive_mode_and_stay_ended:
+        [Lists("a"), Times(3, &[Fail("aa", Crash), Exclusive("a"), Open("")]), Says("is no longer probed"), Restart(0), Open("")];
+    failed_probes_end_once_vfio_has_the_card:
+        [Lists("ab"), Fail("aa", Crash), Minutes(10), Vfio("a"), Lists("b"), Open("passed_through a")];
 
     a_card_busy_for_a_day_is_named_across_a_restart_and_one_that_is_probed_is_not:
         [Lists("ab"), Pass("ab"), Minutes(720), Restart(1), Lists("ab"), Pass("b"), Minutes(718), Open(""),
@@ -75,6 +87,15 @@ super::stories! {
          Times(72, &[Minutes(60), Speed("a", 0.5)]), Open("")];
     a_cpu_is_never_slow:
         [AreCpus, Lists("a"), Times(10, &[Pass("a")]), Speed("aa", 0.2), Open("")];
+    nor_is_a_software_renderer:
+        [AreSoftware, Lists("a"), Times(10, &[Pass("a")]), Speed("aa", 0.2), Open("")];
+    a_missing_card_is_no_twin:
+        [Lists("abc"), Pass("bc"), Lists("ab"), Speed("aa", 0.1), Open("device_missing c")];
+    slow_gives_the_usual_figure_and_a_driver_change_just_before:
+        [Lists("a"), Times(10, &[Pass("a")]), NewDriverVersion, Lists("a"), Minutes(5), Speed("aa", 0.5), Restart(3000),
+         Says("runs at 500 MB/s, where it usually reaches 1 GB/s; its driver had just gone from 0 to 1")];
+    a_speed_that_was_accepted_is_raised_once_the_card_does_better:
+        [Lists("abc"), Pass("bc"), Speed("aa", 0.5), Clear("a"), Pass("a"), Speed("aa", 0.5), Open(""), Pass("aa"), Speed("aa", 0.5), Open("slow a")];
     a_commands_figures_do_not_count:
         [Lists("a"), Times(10, &[Pass("a")]), CommandSpeed("aa", 0.1), Open(""), Speed("aa", 0.1), CommandSpeed("aa", 1.0), Open("slow a")];
     a_card_is_slow_beside_two_twins_and_not_beside_one:

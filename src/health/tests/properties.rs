@@ -1,12 +1,14 @@
 //! What holds for every story, for the event log, and between the kinds and the shipped rules.
 
+use std::collections::BTreeSet;
+
 use proptest::prelude::*;
 use strum::VariantArray;
 
 use super::host::Host;
 use super::step::Step::{self, *};
 use crate::fixtures::{path, seeded};
-use crate::health::{EventKind, EventLog, Kind};
+use crate::health::{EventKind, EventLog, Kind, Status};
 use crate::model::FailureReason::{Crash, WrongResult};
 
 #[rustfmt::skip]
@@ -89,5 +91,40 @@ fn the_shipped_rules_wait_as_long_as_the_kinds_say() {
             seconds => format!(">= {seconds}"),
         });
         assert_eq!(comparison, expected.as_deref(), "{kind}");
+        let before = rules.split_once(&selector).map(|(before, _)| before);
+        let alert = before.and_then(|it| it.rsplit_once("- alert: ")?.1.lines().next());
+        assert_eq!(alert, kind.alert().map(|(name, _)| name));
+    }
+}
+
+#[test]
+fn the_dashboards_call_the_same_kinds_critical() {
+    let critical = Kind::VARIANTS
+        .iter()
+        .filter(|kind| kind.status() == Status::Critical);
+    let critical = BTreeSet::from_iter(critical.map(Kind::to_string));
+    for name in ["fleet", "device"] {
+        let text = std::fs::read_to_string(path(&format!("../dashboards/{name}.json"))).unwrap();
+        let lists = text.split(|c: char| !(c.is_ascii_lowercase() || "_|".contains(c)));
+        // One list is of all that is no warning. A short one is of devices alone, or of the rest.
+        let kinds = |list: &str| {
+            let kinds = list.split('|').filter(|kind| *kind != "passed_through");
+            BTreeSet::from_iter(kinds.map(String::from))
+        };
+        let lists = Vec::from_iter(
+            lists
+                .map(kinds)
+                .filter(|it| it.len() > 1 && it.contains("flapping")),
+        );
+        let (whole, short): (Vec<_>, Vec<_>) = (lists.into_iter())
+            .partition(|it| it.contains("wrong_result") && it.contains("driver_down"));
+        assert!(
+            !whole.is_empty() && whole.iter().all(|it| *it == critical),
+            "{name}"
+        );
+        assert!(
+            short.is_empty() || BTreeSet::from_iter(short.into_iter().flatten()) == critical,
+            "{name}"
+        );
     }
 }

@@ -14,6 +14,8 @@ pub enum Step {
     Uninstalled(Words),
     /// `nv` answers with no platform at all.
     NoPlatform,
+    /// `nv` fails a listing, and answers the second try.
+    Blips,
     /// From the next answer on, these cards are unavailable, or held by vfio.
     Unavailable(Words),
     Vfio(Words),
@@ -28,8 +30,11 @@ pub enum Step {
     /// From the next answer on, this card has a new UUID, or is at this card's address.
     NewUuid(char),
     Moves(char, char),
+    /// A probe sees another UUID than the listing did.
+    MakesUpUuids,
     /// From the next answer on, the cards are CPUs, or this one has fewer compute units.
     AreCpus,
+    AreSoftware,
     FewerUnits(char),
     NewDriverVersion,
     /// The drivers that have a stuck worker.
@@ -38,6 +43,7 @@ pub enum Step {
     Pass(Words),
     Fail(Words, FailureReason),
     MesaFail(Words),
+    MesaWrong(Words),
     Busy(Words),
     Exclusive(Words),
     /// A pass at this share of the normal speed.
@@ -75,5 +81,7 @@ pub enum Step {
     Losses(char, u64),
     /// Asserts the events since the last such step.
     Events(Words),
+    /// Asserts that an open problem, or one of those events, has these words.
+    Says(Words),
     SkipEvents,
 }

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::link::{self, maker};
-use crate::model::GpuVendor;
 use crate::model::facts::GpuOnBus;
-use crate::model::{Link, PciAddress, PciIds, Slot, Text, UnlistedGpu};
+use crate::model::{GpuVendor, Link, PciAddress, PciIds, Slot, Text, UnlistedGpu};
 use crate::os::{self, read_number, read_text};
 
 const DISPLAY_CLASS: &str = "0x03";

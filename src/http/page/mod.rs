@@ -49,7 +49,12 @@ impl Page<'_> {
         self.snapshot
             .devices
             .iter()
-            .position(|device| card.is_in_place_of(device))
+            .position(|device| card.place() == device.place())
+    }
+
+    /// Each part, and whether it stands between backticks.
+    fn parts<'t>(&self, text: &'t str) -> impl Iterator<Item = (&'t str, bool)> {
+        text.split('`').zip([false, true].into_iter().cycle())
     }
 
     fn age(&self, problem: &Problem) -> String {
@@ -102,6 +107,7 @@ fn headline(
         Some(worst) => (worst.status(), counted(problems.len(), "problem")),
         None if snapshot.pause() == Some(PauseScope::All) => (Status::Unknown, "Paused".into()),
         None if !snapshot.all_asked => (Status::Unknown, "Starting".into()),
+        None if !snapshot.unread.is_empty() => (Status::Unknown, "Cannot tell".into()),
         None => (
             Status::Ok,
             format!("{}, no problems", counted(snapshot.devices.len(), "device")),

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use super::drivers::{LOADER, Search};
 use super::files::group_barring;
 use super::libraries::Folders;
-use crate::model::GpuVendor;
 use crate::model::facts::{BarredNode, Facts, UnregisteredLibrary};
-use crate::model::{Driver, Source, Text};
+use crate::model::{Driver, GpuVendor, Source, Text};
 use crate::os::{read_text, variable, why_unwritable};
 
 const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";

@@ -3,26 +3,36 @@
 use std::fs::{File, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::path::Path;
 
-use tokio::io::AsyncRead;
 use tokio::net::{UnixListener, UnixStream};
 
 use super::files::open_folder;
+use crate::os::Audience;
 
 pub type LocalStream = UnixStream;
 
 pub struct LocalListener(UnixListener);
 
 impl LocalListener {
-    /// Takes the place of any file of that name. Whoever may enter the folder may connect.
-    pub fn bind(folder: &Path, name: &str) -> io::Result<Self> {
+    /// Takes the place of any file of that name.
+    pub fn bind(folder: &Path, name: &str, audience: Audience) -> io::Result<Self> {
         let folder = open_folder(folder)?;
         let path = short_path(&folder, name);
         let _ = std::fs::remove_file(&path);
         let listener = UnixListener::bind(&path)?;
-        std::fs::set_permissions(&path, Permissions::from_mode(0o666))?;
+        let mode = match audience {
+            Audience::Readers => 0o666,
+            Audience::Writers => {
+                let folder = folder.metadata()?;
+                // Only root can give it away, and the group's bit must reach no other group.
+                let _ = lchown(&path, Some(folder.uid()), None);
+                let has_its_group = lchown(&path, None, Some(folder.gid())).is_ok();
+                0o600 | folder.mode() & if has_its_group { 0o022 } else { 0o002 }
+            }
+        };
+        std::fs::set_permissions(&path, Permissions::from_mode(mode))?;
         Ok(Self(listener))
     }
 
@@ -31,7 +41,7 @@ impl LocalListener {
     }
 }
 
-pub async fn connect_in(folder: &Path, name: &str) -> io::Result<impl AsyncRead + Unpin> {
+pub async fn connect_in(folder: &Path, name: &str, _: Audience) -> io::Result<UnixStream> {
     let folder = open_folder(folder)?;
     UnixStream::connect(short_path(&folder, name)).await
 }

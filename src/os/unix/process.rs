@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::process::Stdio;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -75,6 +76,10 @@ impl ProcessGroup {
             let _ = rustix::process::kill_process_group(group, signal);
         }
     }
+}
+
+pub fn was_killed(status: ExitStatus) -> bool {
+    status.signal() == Some(libc::SIGKILL)
 }
 
 fn thread_states(process: &Process) -> impl Iterator<Item = char> {

@@ -1,43 +1,75 @@
-//! The system service's settings. A command that reads its inventory needs them too, or it
-//! would miss the devices that only the service's variables reveal.
+//! The service's settings file.
 
-use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::str::Chars;
 
+use crate::os::{ServiceSettings, Variable, read_file};
+
 const DEFAULTS_FILE: &str = "/etc/default/opencl-exporter";
+const BOM: char = '\u{feff}';
 const BLANKS: [char; 2] = [' ', '\t'];
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
-pub fn service_variables() -> BTreeMap<String, String> {
-    let bytes = crate::os::read_file(DEFAULTS_FILE.as_ref(), 1 << 20).unwrap_or_default();
-    parse(&String::from_utf8_lossy(&bytes))
+pub fn service_settings() -> ServiceSettings {
+    let whole = |why: &dyn std::fmt::Display| ServiceSettings {
+        ignored: vec![format!("{DEFAULTS_FILE} has no effect here: {why}")],
+        ..ServiceSettings::default()
+    };
+    match read_file(DEFAULTS_FILE.as_ref(), 1 << 20) {
+        Ok(bytes) if bytes.contains(&0) => whole(&"save it as UTF-8, and not as UTF-16"),
+        Ok(bytes) => parse(&String::from_utf8_lossy(&bytes)),
+        Err(error) if error.kind() == ErrorKind::NotFound => ServiceSettings::default(),
+        Err(error) => whole(&error),
+    }
 }
 
 /// As systemd 254 reads an `EnvironmentFile`. The dotenv crates all differ from it, in `$`, `#` or quotes.
-fn parse(mut text: &str) -> BTreeMap<String, String> {
-    let mut variables = BTreeMap::new();
+fn parse(file: &str) -> ServiceSettings {
+    let (mut settings, mut text) = (ServiceSettings::default(), file);
     loop {
-        text = text
-            .trim_start_matches(BLANKS)
-            .trim_start_matches(LINE_ENDS);
-        let line = text.split(LINE_ENDS).next().unwrap_or_default();
-        match line
-            .split_once('=')
-            .filter(|_| !line.trim_start().starts_with(['#', ';']))
+        text = text.trim_start_matches(|c| BLANKS.contains(&c) || LINE_ENDS.contains(&c));
+        let Some(line) = text.split(LINE_ENDS).next().filter(|line| !line.is_empty()) else {
+            return settings;
+        };
+        let number = 1 + file[..file.len() - text.len()].matches('\n').count();
+        let origin = format!("{DEFAULTS_FILE}, line {number}");
+        let bare = line.trim_start_matches(BOM).trim_start();
+        let is_comment = bare.is_empty() || bare.starts_with(['#', ';']);
+        let Some((name, _)) = line.split_once('=').filter(|_| !is_comment) else {
+            let why = format!("{origin} has no effect: write NAME=VALUE, and not `{bare}`");
+            settings.ignored.extend((!is_comment).then_some(why));
+            text = &text[line.len()..];
+            continue;
+        };
+        let mut rest = text[name.len() + 1..].chars();
+        let (name, value) = (name.trim_matches(BLANKS), take_value(&mut rest));
+        text = rest.as_str();
+        if let Some(flaw) = flaw_of(name) {
+            let name = name.trim_start_matches(BOM);
+            settings
+                .ignored
+                .push(format!("{origin} (`{name}`) has no effect: {flaw}"));
+        } else if let Some(earlier) = settings
+            .variables
+            .insert(name.into(), Variable { value, origin })
         {
-            _ if text.is_empty() => return variables,
-            None => text = &text[line.len()..],
-            Some((name, _)) => {
-                let mut rest = text[name.len() + 1..].chars();
-                let (name, value) = (name.trim_matches(BLANKS), take_value(&mut rest));
-                let is_name =
-                    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-                if is_name && !value.contains('\0') {
-                    variables.insert(name.to_owned(), value);
-                }
-                text = rest.as_str();
-            }
+            let origin = earlier.origin;
+            settings.ignored.push(format!(
+                "{origin} has no effect: line {number} sets {name} again"
+            ));
         }
+    }
+}
+
+fn flaw_of(name: &str) -> Option<&'static str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    match name.split_whitespace().next() {
+        _ if name.starts_with(BOM) => Some("save the file without a byte order mark"),
+        Some("export") if name != "export" => {
+            Some("this is no shell script, so leave out `export`")
+        }
+        Some(_) if name.chars().all(is_plain) => None,
+        _ => Some("a variable's name has only letters, digits and _"),
     }
 }
 
@@ -98,11 +130,36 @@ mod tests {
             ("A=\n", ""),
             ("A='open", "open"),
         ] {
-            assert_eq!(
-                parse(written),
-                [("A".into(), value.into())].into(),
-                "{written:?}"
+            let variables = parse(written).variables;
+            let found = Vec::from_iter(variables.iter().map(|(name, it)| (&**name, &*it.value)));
+            assert_eq!(found, [("A", value)], "{written:?}");
+        }
+    }
+
+    #[test]
+    fn each_line_without_an_effect_is_named_with_its_cause() {
+        for (written, named) in [
+            (
+                "\u{feff}A=1\n",
+                "line 1 (`A`) has no effect: save the file without a byte order mark",
+            ),
+            (
+                "# A=1\r\n\r\nexport A=1\r\n",
+                "line 3 (`export A`) has no effect: this is no shell",
+            ),
+            ("--probe.disable", "line 1 has no effect: write NAME=VALUE"),
+            (
+                "B='\n'\n--probe.interval=1m",
+                "line 3 (`--probe.interval`) has no effect: a variable's name",
+            ),
+            ("A=1\nA=2", "line 1 has no effect: line 2 sets A again"),
+        ] {
+            let ignored = parse(written).ignored;
+            assert!(
+                ignored.len() == 1 && ignored[0].contains(named),
+                "{ignored:?}"
             );
         }
+        assert_eq!(parse("\u{feff}# A=1\n \t\n; B\nA=\n").ignored, [""; 0]);
     }
 }

@@ -8,27 +8,32 @@ use std::io::{self, ErrorKind, Write};
 use std::os::windows::fs::OpenOptionsExt;
 use std::path::Path;
 
-use tokio::io::AsyncRead;
-use tokio::net::windows::named_pipe::{ClientOptions, NamedPipeServer, ServerOptions};
+use tokio::net::windows::named_pipe::{
+    ClientOptions, NamedPipeClient, NamedPipeServer, ServerOptions,
+};
 use windows_sys::Win32::Foundation::ERROR_PIPE_BUSY;
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
 
 use super::new_pipe_name;
-use crate::os::read_text;
+use crate::os::{Audience, read_text};
 
 pub type LocalStream = NamedPipeServer;
 
 pub struct LocalListener {
     pipe_name: String,
+    audience: Audience,
     next: NamedPipeServer,
     _signpost: File,
 }
 
 impl LocalListener {
-    /// Takes the place of any file of that name. Whoever may read the folder may connect.
-    pub fn bind(folder: &Path, name: &str) -> io::Result<Self> {
+    /// Takes the place of any file of that name. By a pipe's default permissions, everyone may read
+    /// it, and only administrators and the daemon's own account may write.
+    pub fn bind(folder: &Path, name: &str, audience: Audience) -> io::Result<Self> {
         let (pipe_name, path) = (new_pipe_name()?, folder.join(name));
-        let next = outbound().first_pipe_instance(true).create(&pipe_name)?;
+        let next = options(audience)
+            .first_pipe_instance(true)
+            .create(&pipe_name)?;
         let _ = std::fs::remove_file(&path);
         let mut signpost = (OpenOptions::new().write(true).create_new(true))
             .custom_flags(FILE_FLAG_DELETE_ON_CLOSE)
@@ -36,6 +41,7 @@ impl LocalListener {
         signpost.write_all(pipe_name.as_bytes())?;
         Ok(Self {
             pipe_name,
+            audience,
             next,
             _signpost: signpost,
         })
@@ -44,19 +50,28 @@ impl LocalListener {
     pub async fn accept(&mut self) -> io::Result<LocalStream> {
         let connected = self.next.connect().await;
         // Also after an error: an instance serves one client, even one that has left.
-        let used = std::mem::replace(&mut self.next, outbound().create(&self.pipe_name)?);
+        let used = std::mem::replace(
+            &mut self.next,
+            options(self.audience).create(&self.pipe_name)?,
+        );
         connected.map(|()| used)
     }
 }
 
-fn outbound() -> ServerOptions {
-    ServerOptions::new().access_inbound(false).clone()
+fn options(audience: Audience) -> ServerOptions {
+    ServerOptions::new()
+        .access_inbound(audience == Audience::Writers)
+        .clone()
 }
 
-pub async fn connect_in(folder: &Path, name: &str) -> io::Result<impl AsyncRead + Unpin> {
+pub async fn connect_in(
+    folder: &Path,
+    name: &str,
+    audience: Audience,
+) -> io::Result<NamedPipeClient> {
     let pipe_name = read_text(folder.join(name)).filter(|name| name.starts_with(r"\\.\pipe\"));
     match ClientOptions::new()
-        .write(false)
+        .write(audience == Audience::Writers)
         .open(pipe_name.ok_or(ErrorKind::NotFound)?)
     {
         Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY as i32) => {

@@ -197,3 +197,8 @@ pub fn exit_at_once(status: i32) -> ! {
 
 /// Without sysfs, no processor is known to be near a card.
 pub fn keep_to_processors(_wanted: impl Fn(usize) -> bool) {}
+
+/// Windows ends no process for lack of memory, and an exit status does not tell who ended it.
+pub fn was_killed(_: std::process::ExitStatus) -> bool {
+    false
+}

@@ -16,7 +16,7 @@ use windows_service::service_control_handler::{
 use windows_service::{define_windows_service, service_dispatcher};
 
 use super::{NAME, copy_to_log, exit_at_once, service_setup};
-use crate::os::{Notice, take_service_variables};
+use crate::os::{Notice, service_settings};
 
 /// The hidden commands that the installer uses.
 const RUN_COMMAND: &str = "service";
@@ -39,7 +39,7 @@ pub fn enter(main: Main) -> ExitCode {
             MAIN.get_or_init(|| main);
             super::event_log::take_over();
             // SAFETY: the dispatcher starts the first other thread.
-            unsafe { take_service_variables() };
+            unsafe { service_settings().take() };
             service_dispatcher::start(NAME, service_entry).map_err(Into::into)
         }
         Some(SETUP_COMMAND) => service_setup::run(arguments.get(2)),

@@ -1,7 +1,4 @@
-//! The service's settings: values in the registry, named as the variables are. A command that reads
-//! the service's inventory needs them too.
-
-use std::collections::BTreeMap;
+//! The service's settings: values in the registry, named as the variables are.
 
 use widestring::{U16CStr, U16CString};
 use windows_sys::Win32::System::Environment::ExpandEnvironmentStringsW;
@@ -9,14 +6,17 @@ use winreg::enums::REG_EXPAND_SZ;
 use winreg::types::FromRegValue;
 use winreg::{HKLM, RegValue};
 
+use crate::os::{ServiceSettings, Variable};
+
 pub(super) const SETTINGS: &str = r"SOFTWARE\opencl-exporter";
 const MAX_VARIABLE_LENGTH: usize = 1 << 15;
 
-pub fn service_variables() -> BTreeMap<String, String> {
+pub fn service_settings() -> ServiceSettings {
+    let mut settings = ServiceSettings::default();
     let Ok(key) = HKLM.open_subkey(SETTINGS) else {
-        return BTreeMap::new();
+        return settings;
     };
-    let variable = |(name, value): (String, RegValue)| {
+    let text_of = |name: &str, value: RegValue| {
         let number = || u32::from_reg_value(&value).map(|number| number.to_string());
         // A list of strings comes as lines.
         let text = String::from_reg_value(&value).or_else(|_| number()).ok()?;
@@ -28,12 +28,18 @@ pub fn service_variables() -> BTreeMap<String, String> {
         let unquoted = (text.trim().strip_prefix('"')).and_then(|rest| rest.strip_suffix('"'));
         let text = unquoted.unwrap_or(text.trim()).replace('\n', ",");
         let is_valid = !name.is_empty() && !name.contains(['=', '\0']) && !text.contains('\0');
-        is_valid.then_some((name, text))
+        is_valid.then_some(text)
     };
-    key.enum_values()
-        .map_while(Result::ok)
-        .filter_map(variable)
-        .collect()
+    for (name, value) in key.enum_values().map_while(Result::ok) {
+        let origin = format!(r"HKLM\{SETTINGS}");
+        match text_of(&name, value) {
+            Some(value) => _ = settings.variables.insert(name, Variable { value, origin }),
+            None => settings.ignored.push(format!(
+                "{origin}: {name} has no effect, since it is no string or number"
+            )),
+        }
+    }
+    settings
 }
 
 /// With the value of each `%VARIABLE%` in its place.

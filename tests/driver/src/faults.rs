@@ -105,6 +105,9 @@ impl PlatformFaults {
             let _ = stdout().write_all(noise.as_bytes());
             let _ = stderr().write_all(noise.as_bytes());
         }
+        if std::fs::remove_file(files::beside("blip")).is_ok() {
+            crash();
+        }
         stumble(self.crash_on_load, self.hang_on_load, 0);
     }
 }

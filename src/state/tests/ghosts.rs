@@ -3,9 +3,9 @@
 use proptest::prelude::*;
 use uuid::Uuid;
 
-use super::State;
 use crate::fixtures::{answer, install, machine, seeded};
 use crate::model::{DriverFailure, DriverFailureReason, PciAddress, PlatformReport, Update};
+use crate::state::State;
 use crate::store::inventory::Inventory;
 
 const GIB: u64 = 1 << 30;

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use strum::VariantArray;
 
-use crate::model::{Description, Device, Text, Timestamp};
+use crate::model::{Description, Device, Identity, PciAddress, Text, Timestamp};
 
 /// Grounds for taking a reported device to be a known one, strongest first.
 #[derive(Clone, Copy, VariantArray)]
 enum Evidence {
     Unchanged,
     IdentifiersAndModel,
-    UuidAtAnotherAddress,
+    IdentityAtAnotherAddress,
     AddressAndModel,
     /// The bus was renumbered. Some drivers make the UUID from the address, so it moved too.
     ModelJustSeen,
@@ -23,7 +23,7 @@ enum Evidence {
     Model,
     /// A card that was missing during such an upgrade is back.
     Upgraded,
-    Uuid,
+    Identity,
     /// A new card in the old slot.
     Address,
     /// The name changed, and nothing else identifies the device.
@@ -34,7 +34,7 @@ enum Evidence {
 /// A description, and which of its identifiers no other device of its platform has.
 struct Subject<'a> {
     description: &'a Description,
-    sole_uuid: bool,
+    sole_identity: Option<Identity>,
     sole_address: bool,
 }
 
@@ -43,6 +43,8 @@ struct Candidate<'a> {
     subject: Subject<'a>,
     /// It was in the last answer of its driver that had any device.
     recent: bool,
+    /// Its slot still holds a GPU that this answer lacks.
+    is_still_in_its_slot: bool,
 }
 
 /// For each reported device, its index in `known`; no index stands twice. A driver's own
@@ -53,10 +55,11 @@ pub fn pair(
     is_installed: impl Fn(&Text) -> bool,
     reported: &[&Description],
 ) -> Vec<Option<usize>> {
+    let listed: Vec<_> = reported.iter().filter_map(|new| new.pci_address).collect();
     let reported = subjects(reported);
     let mut pairs = vec![None; reported.len()];
-    let own = candidates(known, |device| device.driver == *driver);
-    let orphans = candidates(known, |device| !is_installed(&device.driver));
+    let own = candidates(known, &listed, |device| device.driver == *driver);
+    let orphans = candidates(known, &listed, |device| !is_installed(&device.driver));
     for (mut candidates, are_own) in [(own, true), (orphans, false)] {
         for (evidence, any_platform) in Evidence::VARIANTS
             .iter()
@@ -94,11 +97,15 @@ impl Evidence {
         let model = old.model == new.model;
         let memory = old.memory_bytes == new.memory_bytes;
         let identifiers = old.uuid == new.uuid && old.pci_address == new.pci_address;
-        let uuid = candidate.subject.sole_uuid && subject.sole_uuid && old.uuid == new.uuid;
+        let identities = [&candidate.subject, subject].map(|it| it.sole_identity.as_ref());
+        let identity = Identity::same(identities[0], identities[1]) == Some(true);
         let address = candidate.subject.sole_address
             && subject.sole_address
             && old.pci_address == new.pci_address;
         let elsewhere = (old.pci_address.zip(new.pci_address)).is_some_and(|(old, new)| old != new);
+        if elsewhere && candidate.is_still_in_its_slot && !identity {
+            return false;
+        }
         let same_type = old
             .device_type
             .zip(new.device_type)
@@ -111,10 +118,10 @@ impl Evidence {
             Self::Upgraded => upgraded,
             Self::Unchanged => identifiers && model && memory,
             Self::IdentifiersAndModel => identifiers && model,
-            Self::UuidAtAnotherAddress => uuid && !address && (model || upgraded),
+            Self::IdentityAtAnotherAddress => identity && !address && (model || upgraded),
             Self::AddressAndModel => address && model,
             Self::ModelJustSeen => model && candidate.recent,
-            Self::Uuid => uuid,
+            Self::Identity => identity,
             Self::Address => address,
             Self::Model => model,
             Self::MemorySize => may_be_renamed && memory && old.memory_bytes.is_some(),
@@ -130,7 +137,11 @@ impl Evidence {
 }
 
 /// Present ones first, so that among devices alike the same one stays missing.
-fn candidates(known: &[Device], wanted: impl Fn(&Device) -> bool) -> Vec<Candidate<'_>> {
+fn candidates<'a>(
+    known: &'a [Device],
+    listed: &[PciAddress],
+    wanted: impl Fn(&Device) -> bool,
+) -> Vec<Candidate<'a>> {
     let mut chosen: Vec<_> = known
         .iter()
         .enumerate()
@@ -153,6 +164,12 @@ fn candidates(known: &[Device], wanted: impl Fn(&Device) -> bool) -> Vec<Candida
             index,
             subject,
             recent: is_recent(device),
+            is_still_in_its_slot: device.slot().is_some_and(|slot| {
+                !listed.contains(&slot.address)
+                    && !listed
+                        .iter()
+                        .any(|&at| Some(at) == device.description.pci_address)
+            }),
         })
         .collect()
 }
@@ -174,7 +191,7 @@ fn subjects<'a>(descriptions: &[&'a Description]) -> Vec<Subject<'a>> {
         } = description;
         Subject {
             description,
-            sole_uuid: uuid.is_some() && uuids[&(platform, *uuid)] == 1,
+            sole_identity: Identity::of(description).filter(|_| uuids[&(platform, *uuid)] == 1),
             sole_address: pci_address.is_some() && addresses[&(platform, *pci_address)] == 1,
         }
     };

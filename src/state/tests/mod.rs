@@ -1,13 +1,15 @@
 use std::collections::BTreeSet;
 
+mod ghosts;
+
 use proptest::prelude::*;
 use uuid::Uuid;
 
 use super::State;
-use crate::fixtures::{answer, install, machine, round, seeded};
+use crate::fixtures::{answer, install, machine, probed_now, round, seeded};
 use crate::model::{
     Description, DriverFailure, DriverFailureReason, FailureReason, PciAddress, PlatformReport,
-    ProbeOutcome, Settings, Timestamp, Update, model_name,
+    ProbeOutcome, Prober, Settings, Timestamp, model_name,
 };
 
 /// A model, a UUID and a bus number; 0 is none.
@@ -60,14 +62,13 @@ fn ids(state: &State, present: bool) -> Vec<String> {
 }
 
 fn fail_first_device(state: &mut State) {
-    let device = state.devices()[0].live.handle;
     let outcome = ProbeOutcome::failed(FailureReason::WrongResult, "");
-    state.apply(Update::Probed {
-        device,
-        at: Timestamp(1),
-        by: crate::model::Prober::Periodic,
+    state.apply(probed_now(
+        &state.devices()[0],
+        Timestamp(1),
+        Prober::Periodic,
         outcome,
-    });
+    ));
 }
 
 fn counts(state: &State) -> (usize, usize) {

@@ -1,0 +1,202 @@
+//! The cards that have computed a wrong result which nobody has cleared, in this host or away.
+
+use serde::{Deserialize, Serialize};
+
+use super::device::WrongResults;
+use crate::model::{Identity, Labels, Text, Timestamp};
+
+/// Part of the stored formats of the history and of `wrong-results.json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Convictions {
+    /// Rises with each change, so that of two copies the later is known. Release 0.2.0 has none.
+    revision: u64,
+    #[serde(rename = "cards")]
+    all: Vec<Conviction>,
+    #[serde(skip)]
+    restored_revision: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conviction {
+    /// As it was last seen.
+    pub card: Labels,
+    /// Only steady ones. Two platforms may each have their own for one card.
+    identities: Vec<Identity>,
+    /// It was replaced or forgotten, so its id may be another card's.
+    pub is_away: bool,
+    #[serde(flatten)]
+    pub results: WrongResults,
+    /// Of the latest wrong result.
+    #[serde(rename = "at_ms")]
+    pub at: Timestamp,
+    /// Before the first.
+    #[serde(rename = "last_pass_ms")]
+    pub last_pass: Option<Timestamp>,
+    #[serde(flatten)]
+    unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+/// A known device, in this judgement and in the last.
+pub struct Whereabouts {
+    pub before: Option<Labels>,
+    pub now: Labels,
+    /// This process has seen it in its driver's last answer.
+    pub is_listed: bool,
+    pub is_steady: bool,
+}
+
+impl Conviction {
+    pub fn new(card: Labels, latest: Text, at: Timestamp, last_pass: Option<Timestamp>) -> Self {
+        Self {
+            card,
+            identities: Vec::new(),
+            is_away: false,
+            results: WrongResults { count: 1, latest },
+            at,
+            last_pass,
+            unknown: serde_json::Map::new(),
+        }
+    }
+
+    /// None unless both have an identity.
+    fn has_identity_of(&self, card: &Labels) -> Option<bool> {
+        let (own, other) = (self.identities.iter(), card.identity());
+        own.map(|own| Identity::same(Some(own), other.as_ref()))
+            .max()?
+    }
+
+    pub fn is_of(&self, card: &Labels) -> bool {
+        (self.has_identity_of(card)).unwrap_or(!self.is_away && card.id == self.card.id)
+    }
+
+    /// A platform that has lost the card may remember it in a slot that is now another's.
+    pub fn applies_to(&self, card: &Labels, is_listed: bool) -> bool {
+        !self.is_away && self.is_of(card) && (is_listed || card.id == self.card.id)
+    }
+
+    pub fn learn_identity(&mut self, card: &Labels) {
+        if self.has_identity_of(card) != Some(true) {
+            self.identities.extend(card.identity());
+        }
+    }
+
+    fn leave(&mut self) {
+        self.learn_identity(&self.card.clone());
+        self.is_away = true;
+    }
+
+    fn follow(&mut self, devices: &[Whereabouts], replaced: &[Labels]) {
+        let is_itself =
+            |it: &&Whereabouts| it.is_listed && self.has_identity_of(&it.now) == Some(true);
+        let was_its_device =
+            |it: &&Whereabouts| it.before.as_ref().unwrap_or(&it.now).place() == self.card.place();
+        let found = (devices.iter().filter(is_itself)).min_by_key(|it| !was_its_device(it));
+        if let Some(found) = found {
+            (self.card, self.is_away) = (found.now.clone(), false);
+        } else if self.is_away {
+        } else if let Some(old) = replaced
+            .iter()
+            .find(|old| self.is_of(old) && old.id == self.card.id)
+        {
+            self.learn_identity(old);
+            self.is_away = true;
+        } else if let Some(own) = devices.iter().find(was_its_device) {
+            match self.has_identity_of(&own.now) {
+                Some(false) => self.leave(),
+                _ => self.card = own.now.clone(),
+            }
+        } else if let Some(heir) = self.under_another_platform(devices) {
+            self.card = heir.now.clone();
+            if heir.is_steady || !self.identities.is_empty() {
+                self.learn_identity(&heir.now);
+            }
+        } else {
+            self.leave();
+        }
+        let is_telling = |it: &&Whereabouts| {
+            let is_here =
+                it.now.place() == self.card.place() || (it.is_listed && it.now.id == self.card.id);
+            it.is_steady && is_here && self.identities.is_empty() && !self.is_away
+        };
+        if let Some(device) = devices.iter().find(is_telling) {
+            self.learn_identity(&device.now);
+        }
+    }
+
+    /// Where its own device has been forgotten.
+    fn under_another_platform<'a>(&self, devices: &'a [Whereabouts]) -> Option<&'a Whereabouts> {
+        let same_card = devices.iter().find(|it| self.is_of(&it.now));
+        same_card.or_else(|| devices.iter().find(|it| it.now.id == self.card.id))
+    }
+}
+
+impl Convictions {
+    pub fn all(&self) -> &[Conviction] {
+        &self.all
+    }
+
+    pub fn of(&self, card: &Labels) -> Option<&Conviction> {
+        self.all.iter().find(|conviction| conviction.is_of(card))
+    }
+
+    /// A convicted identity is known to be steady.
+    pub fn know(&self, card: &Labels) -> bool {
+        self.all
+            .iter()
+            .any(|conviction| conviction.has_identity_of(card) == Some(true))
+    }
+
+    /// True for those of a release that did not keep them, and before the first wrong result.
+    pub fn are_untouched(&self) -> bool {
+        self.revision == 0
+    }
+
+    /// The only way to change them.
+    pub fn edit<T>(&mut self, edit: impl FnOnce(&mut Vec<Conviction>) -> T) -> T {
+        let before = self.all.clone();
+        let result = edit(&mut self.all);
+        self.revision = self.revision.saturating_add((self.all != before).into());
+        result
+    }
+
+    /// Adds one more wrong result, and is true if the card had one already. `tested` is the card as
+    /// its probe saw it, whose identity has thus been the same in two loads of its driver.
+    pub fn add(&mut self, mut new: Conviction, tested: &Labels) -> bool {
+        self.edit(|all| {
+            let earlier = all.iter().position(|earlier| earlier.is_of(&new.card));
+            if let Some(earlier) = earlier.map(|at| all.remove(at)) {
+                new.results.count = earlier.results.count.saturating_add(1);
+                (new.identities, new.unknown) = (earlier.identities, earlier.unknown);
+                new.last_pass = earlier.last_pass;
+            }
+            new.learn_identity(tested);
+            all.push(new);
+            earlier.is_some()
+        })
+    }
+
+    /// `replaced` are the cards whose place another has taken since the last judgement.
+    pub fn follow(&mut self, devices: &[Whereabouts], replaced: &[Labels]) {
+        self.edit(|all| {
+            all.iter_mut()
+                .for_each(|conviction| conviction.follow(devices, replaced));
+            // Without an identity, a card that returns cannot be told from a new one.
+            all.retain(|conviction| !(conviction.is_away && conviction.identities.is_empty()));
+        });
+    }
+
+    /// Takes a stored copy if it is later than any so far, and keeps what has been learnt without it.
+    pub fn restore(&mut self, stored: Self) {
+        if stored.revision <= self.restored_revision {
+            return;
+        }
+        let learnt = std::mem::replace(self, stored);
+        self.restored_revision = self.revision;
+        if learnt.revision > learnt.restored_revision {
+            self.revision = self.revision.max(learnt.revision).saturating_add(1);
+            self.all
+                .retain(|old| learnt.all.iter().all(|new| !old.is_of(&new.card)));
+            self.all.extend(learnt.all);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What is true of a subject once its problem has ended.
+
+use super::device::{DeviceRecord, Sighting, with_records};
+use super::{History, Kind, Problem, Subject};
+use crate::model::{Labels, Snapshot, units};
+
+pub fn text(over: &Problem, snapshot: &Snapshot, history: &History) -> String {
+    let kind = over.kind;
+    let what = match &over.subject {
+        Subject::Device(card) => format!("{card} {}", of_card(kind, card, snapshot, history)),
+        Subject::Driver(name) => match snapshot.driver(name).and_then(|driver| driver.up) {
+            Some(false) if kind == Kind::DriverDown => {
+                format!("driver {name} has no device left to list")
+            }
+            None if snapshot.driver(name).is_none() => format!("driver {name} is gone"),
+            _ => format!("driver {name} {}", kind.when_over()),
+        },
+        Subject::Address(address) => format!("the card at {address} {}", kind.when_over()),
+        Subject::Expectation(selector) => format!("the count of {selector} {}", kind.when_over()),
+        Subject::Host if kind != Kind::StateNotSaved && snapshot.devices.is_empty() => {
+            "the host has no device for another reason".into()
+        }
+        Subject::Host => format!("the host {}", kind.when_over()),
+    };
+    format!("{what}, after {}", units::long_time(over.stood_for()))
+}
+
+fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) -> &'static str {
+    let is_it = |record: &DeviceRecord| record.card.is_same_card(card);
+    let shown = with_records(snapshot, &history.devices).filter(|(_, record)| is_it(record));
+    let is_convicted = history.convictions.of(card).is_some();
+    let Some((device, record)) = shown.min_by_key(|(_, record)| record.card.id != card.id) else {
+        return match history.devices.iter().any(is_it) {
+            true => "is no longer watched",
+            false if is_convicted => "has left this host, and takes its wrong result along",
+            false => "has left this host",
+        };
+    };
+    let is_absence = matches!(
+        kind,
+        Kind::DeviceMissing | Kind::DeviceUnavailable | Kind::PassedThrough
+    );
+    match record.sighting {
+        _ if kind == Kind::WrongResult && is_convicted => {
+            "has moved, and takes its wrong result along"
+        }
+        _ if kind.is_for_clear() => kind.when_over(),
+        Sighting::PassedThrough => "is now held by vfio-pci",
+        Sighting::Missing if is_absence => "is now missing",
+        Sighting::Unavailable if is_absence => "is listed, but unavailable",
+        _ if kind.rests_on_probes()
+            && (!snapshot.settings.probes(device) || device.live.is_exclusive) =>
+        {
+            "is no longer probed"
+        }
+        _ => kind.when_over(),
+    }
+}

@@ -1,0 +1,117 @@
+//! What a command or a probe has to tell whoever keeps the state.
+
+use serde::{Deserialize, Serialize};
+
+use super::{FailureReason, Labels, ProbeOutcome, Text, Timestamp};
+
+/// A change on its way. This is the stored format of a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    #[serde(rename = "at_ms")]
+    pub at: Timestamp,
+    #[serde(rename = "action")]
+    pub change: Change,
+    /// The card as the keeper has it, if the command has found it in another place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_as: Option<Box<Labels>>,
+}
+
+impl Request {
+    pub fn new(at: Timestamp, change: Change) -> Self {
+        Self {
+            at,
+            change,
+            known_as: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Report {
+        card: Box<Labels>,
+        result: Reported,
+        #[serde(
+            default,
+            rename = "last_pass_ms",
+            skip_serializing_if = "Option::is_none"
+        )]
+        last_pass: Option<Timestamp>,
+    },
+    /// Only an event. A wrong result comes in a report of its own.
+    BurnIn {
+        card: Box<Labels>,
+        summary: Text,
+    },
+    Clear {
+        card: Box<Labels>,
+        /// The time of the wrong result that the person knew of. No later one is cleared.
+        #[serde(rename = "wrong_result_ms")]
+        wrong_result: Option<Timestamp>,
+    },
+    ClearDriver(Text),
+    Forget {
+        card: Box<Labels>,
+    },
+    /// From release 0.2.0: `clear` of an id.
+    ClearDevice(Text),
+    /// From releases up to 0.2.0: `forget` of an id, or of all that are missing.
+    ForgetMissing(Option<Text>),
+}
+
+impl Change {
+    pub fn card(&self) -> Option<&Labels> {
+        match self {
+            Self::Report { card, .. }
+            | Self::BurnIn { card, .. }
+            | Self::Clear { card, .. }
+            | Self::Forget { card } => Some(card),
+            Self::ClearDriver(_) | Self::ClearDevice(_) | Self::ForgetMissing(_) => None,
+        }
+    }
+
+    /// A probe's result that the next probe gives again, and that leaves no event.
+    pub fn is_routine(&self) -> bool {
+        matches!(
+            self,
+            Self::Report {
+                result: Reported::Passed | Reported::Failed,
+                ..
+            }
+        )
+    }
+
+    /// True when carrying out this one leaves nothing for `earlier` to do.
+    pub fn supersedes(&self, earlier: &Self) -> bool {
+        let is_a_verdict =
+            matches!(self, Self::Report { result, .. } if *result != Reported::Failed);
+        is_a_verdict
+            && earlier.is_routine()
+            && self.card().map(Labels::place) == earlier.card().map(Labels::place)
+    }
+}
+
+/// As much of a probe as counts for the host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reported {
+    Passed,
+    WrongResult(Text),
+    /// The cause may lie in that command's own environment, so it only calls for another probe.
+    Failed,
+}
+
+impl Reported {
+    /// None for a probe that did not run.
+    pub fn of(outcome: &ProbeOutcome) -> Option<Self> {
+        match outcome {
+            ProbeOutcome::Measured(_) => Some(Self::Passed),
+            ProbeOutcome::Failed(failure) if failure.reason == FailureReason::WrongResult => {
+                Some(Self::WrongResult(failure.detail.clone()))
+            }
+            ProbeOutcome::Failed(_) => Some(Self::Failed),
+            ProbeOutcome::Skipped { .. } | ProbeOutcome::Discarded(_) => None,
+        }
+    }
+}

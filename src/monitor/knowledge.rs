@@ -1,0 +1,168 @@
+//! The state, the history and the events, which the daemon and the commands keep alike.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::health::{self, Event, EventLog, History, Now, Verdict};
+use crate::host::sysfs::BusReader;
+use crate::model::{Device, Driver, Handle, Labels, Settings, Timestamp, Update};
+use crate::os;
+use crate::round::{RoundSettings, Rounds, SecondTry};
+use crate::state::State;
+use crate::store::{Loaded, StateDirectory, holds, stuck};
+
+pub struct Knowledge {
+    pub state: State,
+    pub history: History,
+    pub events: EventLog,
+    /// Events that have yet to be logged or printed.
+    pub news: Vec<Event>,
+    /// Devices that a change has asked a probe for.
+    pub to_probe: Vec<Handle>,
+    /// The uptime from which this process answers for the host.
+    pub watching_since: Duration,
+    pub directory: StateDirectory,
+    sysfs: PathBuf,
+    bus: BusReader,
+}
+
+impl Knowledge {
+    pub fn new(settings: Settings, rounds: &RoundSettings) -> Self {
+        Self {
+            state: State::new(settings),
+            history: History::default(),
+            events: EventLog::default(),
+            news: Vec::new(),
+            to_probe: Vec::new(),
+            watching_since: os::uptime(),
+            directory: rounds.directory.clone(),
+            sysfs: rounds.sysfs.clone(),
+            bus: BusReader::default(),
+        }
+    }
+
+    /// Merges what was stored with what has been learnt without it. True when that may have
+    /// changed the devices.
+    pub fn restore(&mut self, loaded: Loaded) -> bool {
+        let Loaded {
+            inventory,
+            events,
+            history,
+            wrong_results,
+            ..
+        } = loaded;
+        let has_news = inventory.is_some() || history.is_some() || wrong_results.is_some();
+        if let Some(mut stored) = events {
+            stored.merge(&self.events);
+            self.events = stored;
+        }
+        if let Some(stored) = wrong_results {
+            self.history.convictions.restore(stored.convictions);
+            self.history.carried_out.extend(stored.carried_out);
+        }
+        let is_of_an_earlier_release = match &history {
+            Some(history) => history.convictions.are_untouched(),
+            None => inventory.is_some() && self.history.convictions.are_untouched(),
+        };
+        let devices = match inventory {
+            Some(inventory) => inventory.into_devices(),
+            None if has_news && self.state.devices().is_empty() => self.convicted(history.as_ref()),
+            None => Vec::new(),
+        };
+        if !devices.is_empty() {
+            self.state.apply(Update::Restored(devices));
+        }
+        if let Some(stored) = history {
+            let now = self.now(Timestamp::now());
+            self.history.restore(stored, self.state.devices(), &now);
+        }
+        if is_of_an_earlier_release {
+            self.history
+                .take_over(self.state.devices(), self.events.all());
+        }
+        has_news
+    }
+
+    /// Stands in for an inventory that cannot be read, which must acquit no card.
+    fn convicted(&self, stored: Option<&History>) -> Vec<Device> {
+        let convictions = self.history.convictions.all().iter();
+        let here = convictions.filter(|it| !it.is_away).map(|it| &it.card);
+        let mut cards: Vec<&Labels> = stored
+            .into_iter()
+            .flat_map(History::wrong_cards)
+            .chain(here)
+            .collect();
+        cards.sort_by_key(|card| card.place());
+        cards.dedup_by_key(|card| card.place());
+        let last_seen = Timestamp::now();
+        cards
+            .into_iter()
+            .map(|card| Device {
+                last_seen,
+                ..card.to_device()
+            })
+            .collect()
+    }
+
+    /// True when they have changed.
+    pub fn read_holds(&mut self) -> std::io::Result<bool> {
+        let holds = holds::in_force(&self.directory)?;
+        let has_changed = holds != self.state.holds();
+        self.state.apply(Update::HoldsRead(holds));
+        Ok(has_changed)
+    }
+
+    /// Reads what the drivers' answers do not tell.
+    pub fn look_around(&mut self) {
+        let bus = self.bus.read(&self.sysfs, self.state.devices());
+        self.state.apply(Update::BusRead(bus));
+        let stuck = stuck::living(&self.directory).into_iter();
+        self.state.apply(Update::StuckWorkersRead(
+            stuck.map(|worker| worker.driver).collect(),
+        ));
+    }
+
+    /// `verdict` is the last one, and the bus has been read just before it.
+    pub fn start_listing(&mut self, rounds: &mut Rounds, driver: Driver, verdict: &Verdict) {
+        let name = &driver.name;
+        let mut listed =
+            (self.state.devices().iter()).filter(|it| it.driver == *name && it.is_present());
+        let second_try = match listed.clone().next() {
+            _ if verdict.is_down(name) => SecondTry::Never,
+            None => SecondTry::AfterAFailure,
+            Some(_) if listed.any(|it| verdict.is_on_bus(it) == Some(false)) => SecondTry::Never,
+            Some(_) => SecondTry::AlsoAfterAnEmptyAnswer,
+        };
+        self.state.apply(Update::Asked(name.clone()));
+        rounds.enumerate(driver, second_try);
+    }
+
+    pub fn judge(&mut self) -> Verdict {
+        let (verdict, events) = self.judge_as_of(Timestamp::now());
+        events.into_iter().for_each(|event| self.record(event));
+        verdict
+    }
+
+    pub(super) fn judge_as_of(&mut self, time: Timestamp) -> (Verdict, Vec<Event>) {
+        let now = self.now(time);
+        let judged = health::judge(self.state.snapshot(), &mut self.history, &now);
+        self.state.apply(Update::UuidsUnsteady(
+            self.history.unsteady_uuids().collect(),
+        ));
+        judged
+    }
+
+    pub(super) fn record(&mut self, event: Event) {
+        self.news.push(event.clone());
+        self.events.add(event);
+    }
+
+    fn now(&self, time: Timestamp) -> Now {
+        Now {
+            time,
+            boot_id: os::boot_id().into(),
+            uptime: os::uptime(),
+            watching_since: self.watching_since,
+        }
+    }
+}

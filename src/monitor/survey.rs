@@ -1,0 +1,203 @@
+//! A command's own look at the drivers and the cards, through the daemon's own rounds.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+
+use super::command::{Interrupt, Monitor};
+use crate::model::{
+    Attempt, Change, Device, DriverFailureReason, PauseScope, ProbeOutcome, Reported, Text,
+    Timestamp, Update,
+};
+use crate::os;
+use crate::round::Test;
+use crate::state::State;
+
+const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
+
+/// A device as it is after its probe or burn-in.
+pub struct Tested {
+    pub device: Device,
+    pub outcome: ProbeOutcome,
+}
+
+impl Monitor {
+    /// Asks every driver once, unless all are paused.
+    pub async fn list(&mut self) -> anyhow::Result<()> {
+        if self.state().pause() == Some(PauseScope::All) {
+            return Ok(());
+        }
+        os::refuse_suspension()?;
+        self.interrupt = Interrupt::Awaited(Box::pin(os::stop_signal()?));
+        let drivers = os::installed_drivers().context("cannot look for drivers")?;
+        let (verdict, _) = self.knowledge.judge_as_of(Timestamp::now());
+        self.knowledge
+            .state
+            .apply(Update::Discovered(drivers.clone()));
+        for driver in drivers {
+            // To start it would only mean to kill it at work, which can freeze a card.
+            let timeout = self.rounds.settings.enumerate_timeout;
+            match self
+                .daemons_answer(&driver.name)
+                .filter(|attempt| attempt.duration >= timeout)
+            {
+                Some(attempt) => self
+                    .knowledge
+                    .state
+                    .apply(Update::AnsweredDaemon(driver.name, attempt)),
+                None => self
+                    .knowledge
+                    .start_listing(&mut self.rounds, driver, &verdict),
+            }
+        }
+        self.next_result(|_| {}).await?;
+        if let Some((driver, cause)) = self.state().not_asked().next() {
+            bail!("driver {driver} could not be asked: {cause}");
+        }
+        self.catch_up()
+    }
+
+    /// Where a daemon runs, it has asked them a moment ago.
+    pub async fn list_unless_watched(&mut self) -> anyhow::Result<()> {
+        if self.has_daemon() {
+            Ok(())
+        } else {
+            self.list().await
+        }
+    }
+
+    fn daemons_answer(&self, driver: &Text) -> Option<Attempt> {
+        self.daemon.as_ref()?.answering.get(driver).copied()
+    }
+
+    /// False for a device whose driver is gone, or is held by a stuck worker.
+    pub fn start(&mut self, device: &Device, test: Test) -> bool {
+        // The turn is a lock in there. Without one, probes of two commands could overlap.
+        let _ = self.knowledge.directory.create();
+        let driver = self.state().usable_driver(&device.driver).cloned();
+        driver
+            .map(|driver| self.rounds.probe(driver, device.clone(), test))
+            .is_some()
+    }
+
+    /// Follows the rounds until a test ends, whose result then counts for the host. None once no
+    /// round runs, or at the deadline. Workers are never just dropped: they get time to leave their
+    /// driver, and what they have found is taken in before an interrupt is told.
+    pub async fn next_result(
+        &mut self,
+        mut redraw: impl FnMut(&State),
+    ) -> anyhow::Result<Option<Tested>> {
+        loop {
+            redraw(self.state());
+            if self
+                .deadline
+                .is_some_and(|deadline| deadline <= tokio::time::Instant::now())
+            {
+                self.rounds.stop().await;
+            }
+            let wake = tokio::time::Instant::now() + REDRAW_INTERVAL;
+            let update = tokio::select! {
+                biased;
+                () = self.interrupt.comes() => {
+                    self.rounds.stop().await;
+                    continue;
+                }
+                update = self.rounds.next() => update,
+                () = tokio::time::sleep_until(self.deadline.map_or(wake, |at| at.min(wake))) => continue,
+            };
+            match update {
+                Some(update) => {
+                    if let Some(tested) = self.take(update).await {
+                        return Ok(Some(tested));
+                    }
+                }
+                None if matches!(self.interrupt, Interrupt::Came) => bail!("interrupted"),
+                None => return Ok(None),
+            }
+        }
+    }
+
+    pub(super) async fn take(&mut self, update: Update) -> Option<Tested> {
+        let probed = match &update {
+            Update::Probed {
+                device, outcome, ..
+            } => Some((*device, outcome.clone())),
+            _ => None,
+        };
+        let update = self.defer_to_the_daemon(update)?;
+        if let Some(report) = self.knowledge.apply(update) {
+            // Only a daemon can follow a failure up.
+            let is_failure = matches!(
+                report.change,
+                Change::Report {
+                    result: Reported::Failed,
+                    ..
+                }
+            );
+            let wrong = report
+                .change
+                .card()
+                .filter(|_| !report.change.is_routine())
+                .map(|card| card.id.clone());
+            if (self.has_daemon() || !is_failure)
+                && let (Err(error), Some(id)) = (self.send(report).await, wrong)
+            {
+                (self.warn)(&format!(
+                    "the wrong result of {id} will be forgotten, since {error}"
+                ));
+            }
+        }
+        let (handle, outcome) = probed?;
+        Some(Tested {
+            device: self.state().device(handle)?.clone(),
+            outcome,
+        })
+    }
+
+    /// Where the daemon waits longer for a driver than this command, it alone can call it hung.
+    fn defer_to_the_daemon(&self, update: Update) -> Option<Update> {
+        let timeout = self.rounds.settings.enumerate_timeout;
+        let (
+            Update::Enumerated {
+                driver,
+                result: Err(failure),
+                ..
+            },
+            Some(daemon),
+        ) = (&update, &self.daemon)
+        else {
+            return Some(update);
+        };
+        match self.daemons_answer(driver) {
+            _ if failure.reason != DriverFailureReason::Timeout
+                || daemon.enumerate_timeout <= timeout =>
+            {
+                Some(update)
+            }
+            Some(attempt) => Some(Update::AnsweredDaemon(driver.clone(), attempt)),
+            None => daemon.all_asked.then_some(update),
+        }
+    }
+
+    /// For a wait in which no worker runs.
+    pub async fn unless_interrupted<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+    ) -> anyhow::Result<T> {
+        tokio::select! {
+            done = work => Ok(done),
+            () = self.interrupt.comes() => bail!("interrupted"),
+        }
+    }
+}
+
+impl Interrupt {
+    /// Resolves only once.
+    async fn comes(&mut self) {
+        match self {
+            Self::Awaited(signal) => signal.await,
+            Self::NotWatched | Self::Came => std::future::pending().await,
+        }
+        *self = Self::Came;
+    }
+}

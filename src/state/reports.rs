@@ -1,0 +1,77 @@
+//! What a change does to the known devices. Whoever sent it may have seen the cards later, or
+//! otherwise, than this state has.
+
+use super::devices::{Devices, fail, pass};
+use crate::model::{Device, FailureReason, Handle, Labels, ProbeFailure, Text, Timestamp};
+
+impl Devices {
+    /// The device with this identity under its platform, or else the one in its place, whatever
+    /// card that is.
+    fn position(&self, card: &Labels, known_as: Option<&Labels>) -> Option<usize> {
+        let has_its_identity = |device: &Device| {
+            device.description.platform == card.platform
+                && card.has_identity_of(&device.into()) == Some(true)
+        };
+        let at = |card: &Labels| {
+            self.all
+                .iter()
+                .position(|device| device.place() == card.place())
+        };
+        (self.all.iter().position(has_its_identity))
+            .or_else(|| at(known_as?))
+            .or_else(|| at(card))
+    }
+
+    /// None for a card that is not known.
+    pub fn resolve(&self, card: &Labels, known_as: Option<&Labels>) -> Option<&Device> {
+        let device = &self.all[self.position(card, known_as)?];
+        (card.has_identity_of(&device.into()) != Some(false)).then_some(device)
+    }
+
+    pub fn record_pass(&mut self, handle: Handle, at: Timestamp) {
+        self.find(handle)
+            .into_iter()
+            .for_each(|device| pass(device, at));
+    }
+
+    /// A wrong result cannot wait for the next listing, so its card is taken in as it was reported.
+    pub fn record_wrong_result(
+        &mut self,
+        card: &Labels,
+        known_as: Option<&Labels>,
+        at: Timestamp,
+        detail: Text,
+    ) -> &Device {
+        let index = (self.position(card, known_as)).unwrap_or_else(|| self.add(card.to_device()));
+        let known = Labels::from(&self.all[index]);
+        if card.has_identity_of(&known) == Some(false) {
+            let (device, new) = (&mut self.all[index], card.to_device());
+            (device.description.uuid, device.description.model) =
+                (card.uuid, new.description.model);
+            device.probes = new.probes;
+        }
+        if card.pci_address.is_some() && card.pci_address != known.pci_address {
+            let mut devices = self.all.iter();
+            // No two may have one id. The next listing tells where the other one really is.
+            let other = devices.position(|other| other.place() == (&known.platform, &card.id));
+            for (at, labels) in other
+                .map(|other| (other, &known))
+                .into_iter()
+                .chain([(index, card)])
+            {
+                let device = &mut self.all[at];
+                (device.id, device.description.pci_address) =
+                    (labels.id.clone(), labels.pci_address);
+            }
+        }
+        let reason = FailureReason::WrongResult;
+        fail(&mut self.all[index], at, ProbeFailure { reason, detail });
+        &self.all[index]
+    }
+
+    /// A device that this process has just listed would only be found again.
+    pub fn forget(&mut self, is_named: impl Fn(&Device) -> bool) {
+        self.all
+            .retain(|device| !is_named(device) || device.live.reading.is_some());
+    }
+}
