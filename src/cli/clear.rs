@@ -14,8 +14,8 @@ use crate::monitor::Monitor;
 /// End wrong_result and flapping, and take a device's present memory, link and speed as usual
 ///
 /// Run it when the cause has been mended: no number of good probes ends a wrong result. It works
-/// with or without a running daemon, which then probes the device at once. A card that has left
-/// the host keeps its wrong result, also through --all, until you clear it by its UUID.
+/// with or without a running daemon, which then probes the device at once. A card that was replaced
+/// or forgotten keeps its wrong result, also through --all, until you clear it by its UUID.
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Clear {
@@ -32,7 +32,7 @@ impl Clear {
         let mut monitor = pause::monitor_to_change(flags).await?;
         monitor.list_unless_watched().await?;
         let before = monitor.verdict().await;
-        let changes = self.changes(&monitor, &before);
+        let changes = self.changes(&monitor, &before)?;
         match (&self.what, monitor.unread()) {
             _ if !changes.is_empty() => {}
             (_, [cause, ..]) => bail!("{cause}"),
@@ -49,7 +49,10 @@ impl Clear {
                 } else if let Some(card) =
                     event.subject.labels().filter(|card| is_away(&before, card))
                 {
-                    text += &format!("Cleared {card}, which is not in this host now.\n");
+                    text += &format!(
+                        "Cleared {}, which is not in this host now.\n",
+                        by_identity(card)
+                    );
                 }
             }
         }
@@ -57,19 +60,23 @@ impl Clear {
         if text.is_empty() {
             text = "There was no problem that `clear` ends.\n".into();
         }
-        for problem in monitor.verdict().await.problems {
+        let after = monitor.verdict().await;
+        for problem in &after.problems {
             text += &format!("Still open: {}.\n", problem.text);
         }
-        for away in monitor.convictions().iter().filter(|it| it.is_away) {
-            let (model, uuid) = (&away.card.model, away.card.uuid.unwrap_or_default());
-            text += &format!(
-                "Not cleared: {model} {uuid} has a wrong result, and is not in this host now.\n"
-            );
+        for away in monitor
+            .convictions()
+            .iter()
+            .filter(|it| it.is_away || is_away(&after, &it.card))
+        {
+            let card = by_identity(&away.card);
+            text +=
+                &format!("Not cleared: {card} has a wrong result, and is not in this host now.\n");
         }
         Ok(terminal::print(&text)?)
     }
 
-    fn changes(&self, monitor: &Monitor, verdict: &Verdict) -> Vec<Change> {
+    fn changes(&self, monitor: &Monitor, verdict: &Verdict) -> anyhow::Result<Vec<Change>> {
         let (what, devices) = (self.what.as_ref(), monitor.state().devices());
         let is_named = |name: &str| what.is_none_or(|what| what.text().eq_ignore_ascii_case(name));
         let matches = |card: &Labels| what.is_none_or(|what| what.matches_labels(card));
@@ -79,6 +86,7 @@ impl Clear {
             .filter(|name| is_named(name))
             .collect();
         let mut cards: Vec<_> = devices.iter().map(Labels::from).filter(matches).collect();
+        cards.retain(|card| !is_away(verdict, card));
         if cards.is_empty() && !self.all {
             // An alert keeps the id that its card had when the problem began.
             let moved = (verdict.problems.iter()).filter(|it| {
@@ -91,6 +99,12 @@ impl Clear {
                 .iter()
                 .map(|it| &it.card)
                 .filter(|card| matches(card));
+            if away.clone().count() > 1 {
+                let cards = Vec::from_iter(away.map(by_identity)).join(", ");
+                bail!(
+                    "that names several cards which have left this host. Clear each by its UUID: {cards}"
+                );
+            }
             cards.extend(
                 moved
                     .filter_map(|problem| problem.subject.labels())
@@ -116,15 +130,22 @@ impl Clear {
         });
         cards.dedup_by(|card, kept| card.id == kept.id && card.is_same_card(kept));
         changes.extend(cards.into_iter().map(|card| monitor.clearing(card)));
-        changes
+        Ok(changes)
     }
 }
 
 fn is_away(verdict: &Verdict, card: &Labels) -> bool {
-    let mut known = verdict
-        .snapshot
-        .devices
+    let snapshot = &verdict.snapshot;
+    let excluded = snapshot
+        .excluded
         .iter()
-        .chain(&verdict.snapshot.excluded);
-    !known.any(|device| card.is_same_card(&device.into()))
+        .filter(|it| !snapshot.settings.shows(it));
+    !(snapshot.devices.iter().chain(excluded)).any(|device| card.is_same_card(&device.into()))
+}
+
+/// A card that has left is no longer known by its slot.
+fn by_identity(card: &Labels) -> String {
+    card.identity().map_or(card.to_string(), |identity| {
+        format!("{} {identity}", card.model)
+    })
 }

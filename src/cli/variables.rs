@@ -32,17 +32,17 @@ fn flag_of<'a>(program: &'a Command, name: &str) -> Option<&'a Arg> {
 /// What would otherwise leave a default in force without a word.
 pub fn without_effect(program: &Command, service: &ServiceSettings) -> Vec<Text> {
     let is_misspelt = |name: &str| {
-        // Kubernetes sets these for a service of the program's name.
-        let is_foreign = ["SERVICE_", "PORT"]
+        name.to_uppercase().starts_with("OPENCL_EXP") && flag_of(program, name).is_none()
+    };
+    // Kubernetes sets these for a service of the program's name.
+    let is_foreign = |name: &str| {
+        ["SERVICE_", "PORT"]
             .iter()
-            .any(|start| name.starts_with(&variable_name(start)));
-        name.to_uppercase().starts_with("OPENCL_EXP")
-            && !is_foreign
-            && flag_of(program, name).is_none()
+            .any(|start| name.starts_with(&variable_name(start)))
     };
     let own = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
     let own = own
-        .filter(|name| !service.variables.contains_key(name))
+        .filter(|name| !service.variables.contains_key(name) && !is_foreign(name))
         .map(|name| (name, "the environment"));
     let stored = (service.variables.iter()).map(|(name, it)| (name.clone(), &*it.origin));
     let misspelt = stored.chain(own).filter(|(name, _)| is_misspelt(name));

@@ -38,7 +38,7 @@ impl Readiness<'_> {
     }
 
     /// For a scheduler, to which a node without a device is an ordinary node unless it should have
-    /// one. None until the drivers have answered.
+    /// one. None until the drivers have answered, and while something stored cannot be read.
     pub fn is_fit_for_jobs(&self) -> Option<bool> {
         let needs_a_device = self
             .settings
@@ -49,6 +49,6 @@ impl Readiness<'_> {
             Kind::NoOpencl | Kind::NoDevice => needs_a_device,
             kind => kind.status() == Status::Critical,
         });
-        (is_unfit || self.all_asked).then_some(!is_unfit)
+        (is_unfit || (self.all_asked && self.unread.is_empty())).then_some(!is_unfit)
     }
 }

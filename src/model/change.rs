@@ -14,6 +14,10 @@ pub struct Request {
     /// The card as the keeper has it, if the command has found it in another place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_as: Option<Box<Labels>>,
+    /// Its driver's other devices, of which the keeper knows nothing. Without them, a twin would
+    /// be taken for the card once that has moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<Labels>,
 }
 
 impl Request {
@@ -22,6 +26,7 @@ impl Request {
             at,
             change,
             known_as: None,
+            beside: Vec::new(),
         }
     }
 }
@@ -80,6 +85,12 @@ impl Change {
                 ..
             }
         )
+    }
+
+    /// The card, if this tells of its wrong result.
+    pub fn wrong_card(&self) -> Option<&Labels> {
+        self.card()
+            .filter(|_| matches!(self, Self::Report { .. }) && !self.is_routine())
     }
 
     /// True when carrying out this one leaves nothing for `earlier` to do.

@@ -22,6 +22,12 @@ impl Identity {
     }
 }
 
+impl std::fmt::Display for Identity {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
 fn is_made_from_the_address(uuid: &Uuid) -> bool {
     match uuid.as_bytes() {
         // Mesa on AMD: domain, bus, device and function, in four bytes each.

@@ -74,6 +74,7 @@ impl Knowledge {
     /// False for a routine report whose card is not known before the drivers have been asked.
     pub fn carry_out(&mut self, request: &Request) -> bool {
         let (at, known_as) = (request.at, request.known_as.as_deref());
+        self.state.devices.add_unknown(&request.beside);
         let known = request
             .change
             .card()

@@ -204,6 +204,14 @@ impl Monitor {
             let known = self.known_as.get(&device.live.handle)?;
             (known.place() != card.place()).then(|| known.clone().into())
         });
+        if let Some(card) = request.change.wrong_card().filter(|_| !self.has_daemon()) {
+            let others = self.state().devices().iter().filter(|it| {
+                it.driver == card.driver
+                    && it.place() != card.place()
+                    && !self.known_as.contains_key(&it.live.handle)
+            });
+            request.beside = others.map(Labels::from).collect();
+        }
         let directory = &self.knowledge.directory;
         match requests::place(directory, &request) {
             Ok(name) => self.has_requests |= self.knowledge.history.carried_out.insert(name),

@@ -134,11 +134,7 @@ impl Monitor {
                     ..
                 }
             );
-            let wrong = report
-                .change
-                .card()
-                .filter(|_| !report.change.is_routine())
-                .map(|card| card.id.clone());
+            let wrong = report.change.wrong_card().map(|card| card.id.clone());
             if (self.has_daemon() || !is_failure)
                 && let (Err(error), Some(id)) = (self.send(report).await, wrong)
             {

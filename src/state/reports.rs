@@ -34,6 +34,14 @@ impl Devices {
             .for_each(|device| pass(device, at));
     }
 
+    pub fn add_unknown(&mut self, cards: &[Labels]) {
+        for card in cards {
+            if self.position(card, None).is_none() {
+                self.add(card.to_device());
+            }
+        }
+    }
+
     /// A wrong result cannot wait for the next listing, so its card is taken in as it was reported.
     pub fn record_wrong_result(
         &mut self,

@@ -82,6 +82,9 @@ cases! {
     an_export_is_named: has_no_effect("export OPENCL_EXPORTER_DEVICES_EXPECT=gpu=2\n", "leave out `export`");
     a_byte_order_mark_is_named: has_no_effect("\u{feff}OPENCL_EXPORTER_DEVICES_EXPECT=gpu=2\r\n", "byte order mark");
     a_misspelt_name_is_named: has_no_effect("OPENCL_EXPORTER_DEVICE_EXPECT=gpu=2", "no flag has this variable");
+    a_port_is_named: has_no_effect("OPENCL_EXPORTER_PORT=9000", "no flag has this variable");
+    flags_are_named: has_no_effect("ARGS=\"--devices.expect=gpu=8\"", "in place of a flag");
+    an_open_quote_is_named: has_no_effect("RUSTICL_ENABLE=\"iris\nOPENCL_EXPORTER_DEVICES_EXPECT=gpu=2\n", "close its quote");
 }
 
 #[test]

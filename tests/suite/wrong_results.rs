@@ -72,7 +72,14 @@ fn a_uuid_that_is_only_the_address_does_not_leave_it_behind_in_the_old_slot() {
         .set_device(0, UUID, of_mesa("1a"))
         .set_device(1, UUID, of_mesa("1b"));
     let host = convicted(&cards.only(&[0, 1]));
-    host.run(&["metrics", "--probe.disable"]).success();
+    host.install("nvidia", &cards.only(&[0]));
+    host.run(&["check"]).success();
+    assert!(
+        host.run(&["clear", "--all"])
+            .success()
+            .stdout
+            .contains("Not cleared")
+    );
     host.install(
         "nvidia",
         &cards.set_device(2, UUID, of_mesa("1c")).only(&[0, 2]),
@@ -92,11 +99,31 @@ fn a_forgotten_card_has_it_again_when_it_returns() {
 }
 
 #[test]
+fn a_slot_that_two_bad_cards_have_left_clears_neither() {
+    let host = convicted(&gpu(2));
+    let spare = gpu(2).set_device(1, UUID, "5a".repeat(16));
+    host.install("nvidia", &spare.device_fault(1, "corrupt", 1));
+    host.run(&["metrics"]).success();
+    host.install("nvidia", &gpu(1));
+    host.run(&["forget", SECOND]).success();
+    let spares = "5a5a5a5a-5a5a-5a5a-5a5a-5a5a5a5a5a5a";
+    assert!(
+        host.run(&["clear", SECOND])
+            .expect_status(1)
+            .stderr
+            .contains(spares)
+    );
+    host.run(&["clear", spares]).success();
+    host.install("nvidia", &gpu(2));
+    assert_wrong_at(&host, SECOND);
+}
+
+#[test]
 fn a_request_that_cannot_be_read_leaves_check_in_doubt_and_doctor_names_it() {
     let host = Host::new();
     host.install("nvidia", &gpu(1));
     let name = "request-0000000001-00000000.json";
     host.write(&format!("state/{name}"), "{\"version\": 1, \"at_");
-    host.run(&["check"]).expect_status(3);
+    assert!(host.run(&["check", "--json"]).expect_status(3).json()["fit_for_jobs"].is_null());
     assert!(host.run(&["doctor"]).expect_status(1).stdout.contains(name));
 }

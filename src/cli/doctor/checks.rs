@@ -191,8 +191,8 @@ pub fn daemon(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
     let unread = snapshot.unread.iter().map(|cause| {
         SetupProblem::critical(
             format!("Earlier problems may be lacking here: {cause}."),
-            "Restart the daemon, which sets a damaged file aside. A request may have held a wrong result: \
-             make it readable, or test the cards with `opencl-exporter burn-in` and then remove it.",
+            "A request may have held a wrong result: make it readable, or test the cards with `opencl-exporter burn-in` \
+             and then remove it. The daemon sets any other damaged file aside when it starts.",
         )
     });
     let unwatched = facts.unwatched_directory.iter().map(|directory| {

@@ -44,6 +44,13 @@ fn parse(file: &str) -> ServiceSettings {
         let mut rest = text[name.len() + 1..].chars();
         let (name, value) = (name.trim_matches(BLANKS), take_value(&mut rest));
         text = rest.as_str();
+        if value.trim_end().contains(LINE_ENDS) {
+            settings.ignored.push(format!(
+                "{origin} does not close its quote, so lines after it have no effect"
+            ));
+        } else if value.starts_with("--") {
+            settings.ignored.push(format!("{origin} has no effect: in place of a flag, set the variable that --help gives for it"));
+        }
         if let Some(flaw) = flaw_of(name) {
             let name = name.trim_start_matches(BOM);
             settings
