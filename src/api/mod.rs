@@ -2,11 +2,13 @@
 //! change them. Every key is always there, with null for what is unknown or does not apply.
 
 mod device;
+mod serials;
 
 use serde::Serialize;
 use uuid::Uuid;
 
 pub use device::{DeviceJson, Figures};
+pub use serials::Serials;
 
 use crate::health::{Event, EventKind, Kind, Problem, Status, Verdict};
 use crate::model::{Text, Timestamp};
@@ -36,7 +38,11 @@ pub fn problems(verdict: &Verdict) -> impl Serialize {
     }
 }
 
-pub fn events<'a>(events: impl IntoIterator<Item = &'a Event>, host: &'a str) -> impl Serialize {
+pub fn events<'a>(
+    events: impl IntoIterator<Item = &'a Event>,
+    serials: &'a Serials,
+    host: &'a str,
+) -> impl Serialize {
     #[derive(Serialize)]
     struct Events<'a> {
         events: Vec<EventJson<'a>>,
@@ -44,7 +50,7 @@ pub fn events<'a>(events: impl IntoIterator<Item = &'a Event>, host: &'a str) ->
     Events {
         events: events
             .into_iter()
-            .map(|event| EventJson::new(event, host))
+            .map(|event| EventJson::new(event, serials, host))
             .collect(),
     }
 }
@@ -97,6 +103,7 @@ struct EventJson<'a> {
     problem: Option<Kind>,
     device_id: Option<&'a Text>,
     uuid: Option<Uuid>,
+    serial: Option<&'a Text>,
     model: Option<&'a Text>,
     driver: Option<&'a Text>,
     driver_version: Option<&'a Text>,
@@ -105,7 +112,7 @@ struct EventJson<'a> {
 }
 
 impl<'a> EventJson<'a> {
-    fn new(event: &'a Event, host: &'a str) -> Self {
+    fn new(event: &'a Event, serials: &'a Serials, host: &'a str) -> Self {
         let card = event.subject.labels();
         Self {
             timestamp_seconds: event.at.seconds(),
@@ -114,6 +121,7 @@ impl<'a> EventJson<'a> {
             problem: event.problem,
             device_id: card.map(|card| &card.id),
             uuid: card.and_then(|card| card.uuid),
+            serial: serials.of(event),
             model: card.map(|card| &card.model),
             driver: event.subject.driver(),
             driver_version: card.map(|card| &card.driver_version),

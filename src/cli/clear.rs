@@ -11,11 +11,11 @@ use crate::health::{EventKind, Verdict};
 use crate::model::{Change, Labels, Selector};
 use crate::monitor::Monitor;
 
-/// End wrong_result and flapping, and take a device's present memory, link and speed as usual
+/// End wrong_result, flapping and hardware_errors, and take what a device offers now as usual
 ///
 /// Run it when the cause has been mended: no number of good probes ends a wrong result. It works
 /// with or without a running daemon, which then probes the device at once. A card that was replaced
-/// or forgotten keeps its wrong result, also through --all, until you clear it by its UUID.
+/// or forgotten keeps its wrong result, also through --all, until you clear it by its UUID or serial number.
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Clear {
@@ -102,7 +102,7 @@ impl Clear {
             if away.clone().count() > 1 {
                 let cards = Vec::from_iter(away.map(by_identity)).join(", ");
                 bail!(
-                    "that names several cards which have left this host. Clear each by its UUID: {cards}"
+                    "that names several cards which have left this host. Clear each by its identity: {cards}"
                 );
             }
             cards.extend(

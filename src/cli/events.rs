@@ -8,15 +8,16 @@ use clap::Args;
 use super::flags::Flags;
 use super::terminal::{self, or_dash};
 use super::values::duration;
+use crate::api::Serials;
 use crate::health::{Event, Subject};
-use crate::model::{Labels, Selector, Timestamp};
+use crate::model::{Labels, Selector, Text, Timestamp};
 use crate::monitor::Purpose;
 use crate::store::Access;
 use crate::{api, os};
 
 /// Show what has happened to this host's devices and drivers, oldest first
 ///
-/// Each event of a card has its UUID, so the list can go with a return to the vendor. It loads no
+/// Each event of a card has its UUID and its serial number, so the list can go with a return to the vendor. It loads no
 /// driver, and works with or without a running daemon.
 #[derive(Args)]
 pub struct Events {
@@ -58,10 +59,11 @@ impl Events {
         }
         let now = Timestamp::now();
         events.retain(|event| self.since.is_none_or(|since| now.since(event.at) <= since));
+        let serials = Serials::new(monitor.state().devices(), monitor.events());
         match (self.json, &events[..]) {
-            (true, _) => terminal::print_json(&api::events(events, &os::host_name()))?,
+            (true, _) => terminal::print_json(&api::events(events, &serials, &os::host_name()))?,
             (false, []) => terminal::print("No events.\n")?,
-            (false, _) => terminal::print(&table(&events))?,
+            (false, _) => terminal::print(&table(&events, &serials))?,
         }
         Ok(())
     }
@@ -81,7 +83,7 @@ fn is_named(subject: &Subject, only: &Selector, cards: &[Labels]) -> bool {
             .is_some_and(|driver| driver.eq_ignore_ascii_case(only.text()))
 }
 
-fn table(events: &[&Event]) -> String {
+fn table(events: &[&Event], serials: &Serials) -> String {
     let row = |event: &&Event| {
         let uuid = event.subject.labels().and_then(|card| card.uuid);
         vec![
@@ -89,11 +91,12 @@ fn table(events: &[&Event]) -> String {
             event.kind.to_string(),
             or_dash(event.problem.map(|kind| kind.to_string())),
             or_dash(uuid.map(|uuid| uuid.to_string())),
+            or_dash(serials.of(event).map(Text::to_string)),
             event.text.to_string(),
         ]
     };
     terminal::table(
-        &["TIME", "EVENT", "PROBLEM", "UUID", "WHAT"],
+        &["TIME", "EVENT", "PROBLEM", "UUID", "SERIAL", "WHAT"],
         events.iter().map(row),
     )
 }

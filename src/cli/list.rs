@@ -63,6 +63,7 @@ fn overview(verdict: &Verdict) -> String {
         properties::LOCAL_MEM_SIZE,
         properties::MAX_CLOCK,
     ];
+    let has_serials = snapshot.devices.iter().any(|it| it.serial().is_some());
     let row = |device: &Device| {
         let description = &device.description;
         let figure = |row: &Property| {
@@ -80,11 +81,13 @@ fn overview(verdict: &Verdict) -> String {
         ];
         cells.extend(figures.iter().map(figure).map(or_dash));
         cells.extend([&description.driver_version, &description.platform].map(Text::to_string));
+        cells.extend(has_serials.then(|| or_dash(device.serial().map(Text::to_string))));
         cells
     };
-    let heading = [
+    let mut heading = vec![
         "ID", "DEVICE", "TYPE", "STATE", "UNITS", "MEMORY", "LOCAL", "CLOCK", "DRIVER", "PLATFORM",
     ];
+    heading.extend(has_serials.then_some("SERIAL"));
     let mut text = String::new();
     if !snapshot.devices.is_empty() {
         text = terminal::table(&heading, snapshot.devices.iter().map(row));
@@ -116,7 +119,12 @@ fn every_property(verdict: &Verdict) -> String {
         );
         text += &section(title, properties::PLATFORM, &platform.properties);
         for (device, answers) in listed(snapshot, platform) {
-            text += &section(format!("Device {}", device.id), properties::DEVICE, answers);
+            let serial = device.serial().map(|it| format!(" (serial number {it})"));
+            text += &section(
+                format!("Device {}{}", device.id, serial.unwrap_or_default()),
+                properties::DEVICE,
+                answers,
+            );
         }
     }
     for device in snapshot
@@ -148,6 +156,7 @@ fn json(snapshot: &Snapshot) -> impl Serialize {
     #[derive(Serialize)]
     struct Listed<'a> {
         device_id: &'a Text,
+        serial: Option<&'a Text>,
         #[serde(flatten)]
         answers: &'a Properties,
     }
@@ -163,6 +172,7 @@ fn json(snapshot: &Snapshot) -> impl Serialize {
         devices: (listed(snapshot, platform))
             .map(|(device, answers)| Listed {
                 device_id: &device.id,
+                serial: device.serial(),
                 answers,
             })
             .collect(),

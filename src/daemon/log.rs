@@ -4,7 +4,9 @@ use tracing::{debug, error, info, warn};
 
 use crate::health::setup;
 use crate::health::{Event, EventKind, Problem, Status, Verdict};
-use crate::model::{Device, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units};
+use crate::model::{
+    Device, NvmlStatus, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units,
+};
 use crate::state::State;
 
 /// Logs with the fields that name a device.
@@ -103,6 +105,12 @@ pub fn update(state: &State, update: &Update) {
             .device(*device)
             .into_iter()
             .for_each(|device| probe(device, outcome)),
+        Update::NvmlAsked {
+            status: NvmlStatus::Silent(cause),
+            ..
+        } if !matches!(state.nvml(), NvmlStatus::Silent(_)) => {
+            warn!(%cause, "NVML does not answer; what it last said of each card stands");
+        }
         Update::NotAsked { driver, cause }
             if !state.not_asked().any(|it| it == (driver, cause)) =>
         {

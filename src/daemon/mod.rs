@@ -133,12 +133,25 @@ impl Daemon {
         let (looks_around, commits) = match update {
             // Nothing that is published has changed, or the update that belongs with it follows.
             Update::Ended(_) | Update::Waiting(_) | Update::Recovered(..) => (false, false),
-            Update::Probed { .. } | Update::LinkLoaded(..) => (false, true),
+            Update::Probed { .. } | Update::LinkLoaded(..) | Update::NvmlAsked { .. } => {
+                (false, true)
+            }
             _ => (true, true),
         };
+        let listed = match &update {
+            Update::Enumerated { driver, .. } => Some(driver.clone()),
+            _ => None,
+        };
         self.monitor.apply(update);
+        let knowledge = &mut self.monitor.knowledge;
         if looks_around {
-            self.monitor.knowledge.look_around();
+            knowledge.look_around();
+        }
+        let deadline = self.rounds.settings.enumerate_timeout;
+        if let Some(driver) = listed
+            && knowledge.ask_nvml(&mut self.rounds, driver.clone(), deadline)
+        {
+            self.schedule.await_nvml(driver, Instant::now());
         }
         if commits {
             self.commit();

@@ -57,6 +57,10 @@ impl Clock {
         self.moment
     }
 
+    pub fn boot_id(&self) -> Text {
+        self.boot_id.clone().unwrap_or_default()
+    }
+
     pub fn last_stored(&self) -> Moment {
         self.last_stored.unwrap_or(self.moment)
     }

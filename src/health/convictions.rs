@@ -71,12 +71,20 @@ impl Conviction {
 
     /// A platform that has lost the card may remember it in a slot that is now another's.
     pub fn applies_to(&self, card: &Labels, is_listed: bool) -> bool {
-        !self.is_away && self.is_of(card) && (is_listed || card.id == self.card.id)
+        // Under its own platform, another id is another of its partitions.
+        let is_another_view = is_listed && card.platform != self.card.platform;
+        !self.is_away && self.is_of(card) && (is_another_view || card.id == self.card.id)
     }
 
     pub fn learn_identity(&mut self, card: &Labels) {
-        if self.has_identity_of(card) != Some(true) {
-            self.identities.extend(card.identity());
+        let Some(new) = card.identity() else {
+            return;
+        };
+        match (self.identities.iter_mut())
+            .find(|own| Identity::same(Some(own), Some(&new)) == Some(true))
+        {
+            Some(own) => own.complete(new),
+            None => self.identities.push(new),
         }
     }
 
@@ -93,6 +101,7 @@ impl Conviction {
         let found = (devices.iter().filter(is_itself)).min_by_key(|it| !was_its_device(it));
         if let Some(found) = found {
             (self.card, self.is_away) = (found.now.clone(), false);
+            self.learn_identity(&found.now);
         } else if self.is_away {
         } else if let Some(old) = replaced
             .iter()

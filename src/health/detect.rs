@@ -126,7 +126,10 @@ fn of_device(
     let is_probed = settings.probes(device);
     let absence = match record.sighting {
         Sighting::Working => None,
-        Sighting::Unavailable => Some(wording::device_unavailable(card, device)),
+        Sighting::Unavailable => Some(match record.hardware.fault() {
+            Some(fault) => wording::condemned(card, fault),
+            None => wording::device_unavailable(card, device),
+        }),
         Sighting::Missing => Some(wording::device_missing(
             card,
             device,
@@ -165,11 +168,28 @@ fn of_device(
                 .map(|(now, once)| wording::memory_shrunk(card, now, once)),
         );
         found.push(narrowed.map(|link| wording::link_narrowed(card, link)));
+        let hardware = &record.hardware;
+        found.push(wording::capability_lost(
+            card,
+            &hardware.abilities.losses(&card.platform),
+        ));
+        if is_first_at_its_address(snapshot, device) {
+            found.push(wording::hardware_errors(card, hardware));
+            found.push(hardware.held_back().map(|it| wording::held_back(card, it)));
+        }
         if is_probed && !device.description.runs_on_the_cpu() {
             found.push(slow(snapshot, history, record, narrowed.is_some()));
         }
     }
     found.into_iter().flatten().collect()
+}
+
+/// What is wrong with a whole card is one problem, however many MIG instances it has.
+fn is_first_at_its_address(snapshot: &Snapshot, device: &Device) -> bool {
+    let address = device.description.pci_address;
+    let mut present = snapshot.devices.iter().filter(|it| it.is_present());
+    let first = present.find(|it| address.is_some() && it.description.pci_address == address);
+    first.is_none_or(|first| first.id == device.id)
 }
 
 fn narrowed_link(record: &DeviceRecord) -> Option<Link> {
@@ -214,7 +234,14 @@ fn slow(
         {
             problem = wording::slow(card, slowness, Some(version));
         }
-        let is_explained = link_is_narrowed && slowness.figure.is_transfer();
+        let is_explained = match slowness.figure.is_transfer() {
+            true => link_is_narrowed,
+            false => record
+                .hardware
+                .abilities
+                .lost_units(&card.platform)
+                .is_some(),
+        };
         let has_alerted = open.is_some_and(Problem::has_alerted);
         (!is_explained || has_alerted).then_some(problem)
     };

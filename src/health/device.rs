@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::abilities::Difference;
 use super::clock::Moment;
 use super::episodes::Episodes;
+use super::hardware::HardwareRecord;
 use super::speed::{Setting, Speeds};
 use crate::model::{
-    Device, FailureReason, Handle, Labels, Link, Loan, Presence, Settings, Snapshot, Text,
-    Timestamp,
+    Description, Device, FailureReason, Handle, Labels, Link, Loan, Presence, Settings, Snapshot,
+    Text, Timestamp,
 };
 use crate::properties::{COMPUTE_UNITS, HOST_UNIFIED_MEMORY};
 
@@ -38,6 +40,8 @@ pub struct DeviceRecord {
     /// The driver version before the present one, and when it changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_driver: Option<(Text, Moment)>,
+    #[serde(default, skip_serializing_if = "HardwareRecord::is_blank")]
+    pub hardware: HardwareRecord,
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
 }
@@ -135,24 +139,37 @@ impl DeviceRecord {
             link: None,
             accepted_link: None,
             earlier_driver: None,
+            hardware: HardwareRecord::default(),
             unknown: serde_json::Map::new(),
         }
     }
 
     /// True when another card has taken this one's place. `is_known` tells a steady identity.
     pub fn is_replaced_by(&mut self, device: &Device, is_known: impl Fn(&Labels) -> bool) -> bool {
-        let (labels, seen) = (Labels::from(device), device.last_seen);
+        let has_its_id =
+            (self.card.unique_id.as_ref().zip(device.unique_id())).map(|(old, new)| old == new);
+        let has_new_uuid = self.follow_uuid(device, is_known);
+        if has_new_uuid && has_its_id == Some(true) {
+            self.card.uuid = None;
+        }
+        has_its_id.map_or(has_new_uuid, |has_its_id| !has_its_id)
+    }
+
+    /// True when a steady UUID has taken the place of its own.
+    fn follow_uuid(&mut self, device: &Device, is_known: impl Fn(&Labels) -> bool) -> bool {
+        let (labels, seen) = (Labels::from(device).without_unique_id(), device.last_seen);
         let (Some(new), Some(_)) = (labels.uuid, labels.identity()) else {
             return false;
         };
-        if self.card.identity().is_none() && !self.has_unsteady_uuid() {
+        if self.card.without_unique_id().identity().is_none() && !self.has_unsteady_uuid() {
             (self.card.uuid, self.card.shares_uuid) = (Some(new), false);
             self.uuid_history = UuidHistory::SeenOnce(seen);
         }
-        if is_known(&self.card) || is_known(&labels) {
+        let own = self.card.without_unique_id();
+        if is_known(&own) || is_known(&labels) {
             self.uuid_history = UuidHistory::Steady;
         }
-        self.uuid_history = match (self.uuid_history, self.card.is_same_card(&labels)) {
+        self.uuid_history = match (self.uuid_history, own.is_same_card(&labels)) {
             (UuidHistory::Steady, false) => return true,
             (UuidHistory::Changed(to, at), false) if to == new && at != seen => return true,
             (UuidHistory::SeenOnce(at), true) if at != seen => UuidHistory::Steady,
@@ -173,16 +190,29 @@ impl DeviceRecord {
 
     pub fn follow_labels(&mut self, device: &Device) {
         let card = Labels::from(device);
+        let old = Description {
+            memory_bytes: Some(self.memory.most),
+            ..self.card.description()
+        };
+        let serials = card.serial.as_ref().zip(self.card.serial.as_ref());
+        // Without an identity, only these tell of another card in its slot.
+        if card.has_identity_of(&self.card) != Some(true)
+            && (serials.is_some_and(|(new, old)| new != old)
+                || (card.model != old.model && !device.description.may_be_upgraded_from(&old)))
+        {
+            self.hardware = HardwareRecord::default();
+        }
         if card.model != self.card.model {
             self.memory = MemorySize::default();
             self.speeds = Speeds::default();
         }
         if card.pci_address != self.card.pci_address {
             (self.was_on_bus, self.link, self.accepted_link) = (false, None, None);
+            self.hardware.counts.forget_link();
         }
         // While it is not known whether a new identity is another card, the old one stands.
         let known = self.card.clone();
-        let uuid = match card.identity() {
+        let uuid = match card.without_unique_id().identity() {
             _ if self.has_unsteady_uuid() => None,
             Some(_) => known.uuid,
             None => card
@@ -204,7 +234,10 @@ impl DeviceRecord {
     /// Call it only once the device's driver has been asked: after a reboot, the stored presence
     /// and today's bus would together tell of something that never was.
     pub fn follow_presence(&mut self, device: &Device) {
-        let sighting = Sighting::of(device);
+        let sighting = match Sighting::of(device) {
+            Sighting::Working if self.hardware.fault().is_some() => Sighting::Unavailable,
+            sighting => sighting,
+        };
         if self.sighting != Sighting::Missing && sighting == Sighting::Missing {
             self.losses = self.losses.saturating_add(1);
         }
@@ -223,6 +256,16 @@ impl DeviceRecord {
             let is_the_hosts = HOST_UNIFIED_MEMORY.flag(&reading.properties) == Some(true);
             self.memory.follow((!is_the_hosts).then_some(size));
         }
+    }
+
+    /// Gives what differs from the last answer. A processor's cores depend on who asks.
+    pub fn follow_abilities(&mut self, device: &Device) -> Vec<Difference> {
+        let reading =
+            (device.live.reading.as_ref()).filter(|_| !device.description.runs_on_the_cpu());
+        let abilities = &mut self.hardware.abilities;
+        reading.map_or(Vec::new(), |it| {
+            abilities.follow(&self.card.platform, &it.properties)
+        })
     }
 
     pub fn follow_bus(&mut self, device: &Device) {
@@ -274,6 +317,9 @@ impl DeviceRecord {
     /// Takes over what counts against the same card under a driver that is gone.
     pub fn inherit(&mut self, predecessor: Self) {
         self.losses = self.losses.max(predecessor.losses);
+        self.hardware
+            .abilities
+            .inherit(&predecessor.hardware.abilities);
         if predecessor.episodes.is_flapping {
             self.episodes = predecessor.episodes;
         }
@@ -284,6 +330,7 @@ impl DeviceRecord {
         self.episodes.move_to_clock(now);
         self.unprobed_since = self.unprobed_since.map(|_| now);
         self.speeds = Speeds::default();
+        self.hardware = HardwareRecord::default();
     }
 
     /// Adds what was learnt of the same device while this record could not be read.
@@ -300,6 +347,7 @@ impl DeviceRecord {
 
     pub fn clear(&mut self) {
         self.episodes.clear();
+        self.hardware.clear();
         self.speeds.accept_as_usual();
         self.accepted_link = self.link;
         self.memory.most = self.memory.shrunk_to.take().unwrap_or(self.memory.most);

@@ -49,6 +49,7 @@ fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) ->
         Sighting::Missing if is_absence => "is now missing",
         Sighting::Unavailable if is_absence => "is listed, but unavailable",
         _ if kind.rests_on_probes()
+            && kind != Kind::Slow
             && (!snapshot.settings.probes(device) || device.live.is_exclusive) =>
         {
             "is no longer probed"

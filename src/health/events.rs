@@ -126,19 +126,27 @@ impl Event {
     }
 
     pub(super) fn of_replacement(at: Timestamp, old: &Labels, new: &Device) -> Self {
-        let uuid = new.description.uuid.unwrap_or_default();
+        let identity = Labels::from(new)
+            .identity()
+            .map(|it| it.to_string())
+            .unwrap_or_default();
         Self::of_card(
             at,
             EventKind::CardReplaced,
             old,
-            &format!("was replaced by the card {uuid}"),
+            &format!("was replaced by the card {identity}"),
         )
     }
 
-    pub(super) fn of_upgrade(at: Timestamp, old: &Labels, new: &Labels) -> Option<Self> {
+    pub(super) fn of_upgrade(
+        at: Timestamp,
+        old: &Labels,
+        new: &Labels,
+        differences: &str,
+    ) -> Option<Self> {
         let (from, to) = (&*old.driver_version, &*new.driver_version);
         (from != to && ![from, to].contains(&Description::UNKNOWN)).then(|| {
-            let what = format!("went from driver version {from} to {to}");
+            let what = format!("went from driver version {from} to {to}{differences}");
             Self::of_card(at, EventKind::DriverChanged, new, &what)
         })
     }

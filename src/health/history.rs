@@ -1,7 +1,6 @@
 //! All that one judgement hands to the next, across restarts too.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +13,7 @@ use super::problem::Ended;
 use super::{Event, EventKind, Now, Problem, Subject, wording};
 use crate::model::{Device, Handle, Labels, PauseScope, Settings, Snapshot, Text, Timestamp};
 
-/// This, with all that it holds, is the stored format of `health.json`.
+/// This, less its `Supplement`, is the stored format of `health.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     pub(super) clock: Clock,
@@ -54,20 +53,12 @@ impl History {
 
     /// Whether a restart that found `saved` would know less than this.
     pub fn needs_saving(&self, saved: &Self) -> bool {
-        // After a power cut an age falls back by a tenth at most, and never below its alert's delay.
-        let is_as_saved = |(problem, saved): (&Problem, &Problem)| {
-            let unsaved = problem.stood_for().saturating_sub(saved.stood_for());
-            problem.is(saved)
-                && problem.has_alerted() == saved.has_alerted()
-                && unsaved < (saved.stood_for() / 10).max(Duration::from_millis(500))
-        };
         !(self.clock.runs_on_from(&saved.clock)
             && (&self.devices, &self.drivers, &self.ended)
                 == (&saved.devices, &saved.drivers, &saved.ended)
             && (&self.convictions, &self.settings) == (&saved.convictions, &saved.settings)
             && self.carried_out.is_subset(&saved.carried_out)
-            && self.open.len() == saved.open.len()
-            && self.open.iter().zip(&saved.open).all(is_as_saved))
+            && Problem::are_as_saved(&self.open, &saved.open))
     }
 
     /// Gives an event if the card had a wrong result already. The first one opens a problem.
@@ -184,7 +175,13 @@ impl History {
             predecessor
                 .into_iter()
                 .for_each(|predecessor| record.inherit(predecessor));
-            let upgrade = Event::of_upgrade(time, &old, &record.card);
+            let differences = record.follow_abilities(device);
+            let upgrade = Event::of_upgrade(
+                time,
+                &old,
+                &record.card,
+                &wording::differences(&differences),
+            );
             if upgrade.is_some() {
                 record.earlier_driver = Some((old.driver_version.clone(), moment));
             }
@@ -193,7 +190,10 @@ impl History {
                 events.extend(upgrade);
                 events.extend(Event::of_new_id(time, &old, &record.card));
             }
-            let (now, is_steady) = (record.card.clone(), record.has_steady_uuid());
+            let (now, is_steady) = (
+                record.card.clone(),
+                record.has_steady_uuid() || record.card.unique_id.is_some(),
+            );
             moves.push(Whereabouts {
                 before,
                 now,
@@ -239,7 +239,9 @@ impl History {
         let mut is_handing_over = false;
         for (device, record) in of_driver(name, snapshot, &mut self.devices) {
             let was_lent = record.sighting == Sighting::PassedThrough;
-            if is_asked {
+            record.hardware.follow(device, &self.clock);
+            // A kill may have come between the inventory's saving and the history's.
+            if is_asked || (!device.is_present() && record.sighting == Sighting::Working) {
                 record.follow_presence(device);
             }
             record.follow_bus(device);

@@ -62,7 +62,7 @@ kinds! {
     DeviceMissing: Critical, [OpenCLDeviceMissing 5], "is back",
         "A driver no longer lists a device, and `vfio-pci` does not hold it.";
     DeviceUnavailable: Critical, [OpenCLDeviceUnavailable 5], "is available again",
-        "A driver calls a device unavailable, or lists it but tells neither its name nor its type.";
+        "A driver calls a device unavailable, or lists it but tells neither its name nor its type; or [NVML condemns the card](#the-drivers-word).";
     WrongResult: Critical, [OpenCLWrongResult 0], "no longer has a wrong result against it",
         "A card in this host has computed a [wrong result](#a-wrong-result) that nobody has cleared.";
     ProbeFailing: Critical, [OpenCLProbeFailing 10], "no longer fails its probes",
@@ -79,14 +79,18 @@ kinds! {
         "`vfio-pci` holds a device for a virtual machine.";
     DriverUnusable: Warning, [OpenCLDriverUnusable 30], "is no longer unusable",
         "A driver fails, and has no remembered device.";
+    HardwareErrors: Warning, [OpenCLHardwareErrors 30], "has no recent hardware error against it",
+        "A card has had [new memory or PCIe errors](#error-counts) within a day, or has bad memory that awaits a reset.";
     DeviceUnlisted: Warning, [OpenCLDeviceUnlisted 30], "no longer counts as unlisted",
-        "A card like a listed one is on the bus, and [no driver has ever listed it](#a-card-that-was-never-listed).";
+        "A GPU that should be listed is on the bus, and [no driver has ever listed it](#a-card-that-was-never-listed).";
     LinkNarrowed: Warning, [OpenCLLinkNarrowed 30], "has a PCIe link that counts as usual",
         "A card's PCIe link, when last [under load](#the-link), had fewer lanes or a lower speed than both card and slot offer.";
-    Slow: Warning, [OpenCLBandwidthDropped 60], "has a speed that counts as usual",
-        "A card's bandwidth or arithmetic was [under 70%](#slow) of what is expected, in two probes in a row.";
+    Slow: Warning, [OpenCLBandwidthDropped 60], "no longer counts as slow",
+        "A card's bandwidth or arithmetic was [under 70%](#slow) of what is expected in two probes in a row, or its clock was held back under a job in two listings in a row.";
     MemoryShrunk: Warning, [OpenCLMemoryShrunk 30], "offers memory of a size that counts as usual",
         "A card with memory of its own offers under three quarters of what it once did.";
+    CapabilityLost: Warning, [OpenCLCapabilityLost 30], "can do all that counts as usual",
+        "A card has [lost](#a-lost-capability) fp64, image support, an OpenCL version, or over a quarter of its compute units.";
     StateNotSaved: Warning, [OpenCLInventoryNotSaved 15], "can save its state again",
         "The state directory cannot be written.";
     NoRecentProbe: Ok, [OpenCLNoRecentProbe 60], "is no longer overdue for a probe",

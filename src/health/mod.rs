@@ -1,8 +1,10 @@
 //! Decides what is wrong with the host, from the snapshot, the remembered past and the time.
 //! Every judgement is made here, and nothing here does I/O. The other parts only show the verdict.
 
+mod abilities;
 mod clock;
 mod convictions;
+mod counts;
 mod detect;
 mod device;
 mod driver;
@@ -10,6 +12,7 @@ mod ending;
 mod episodes;
 mod events;
 mod explain;
+mod hardware;
 mod history;
 mod kind;
 mod problem;
@@ -17,6 +20,7 @@ mod readiness;
 mod restore;
 pub mod setup;
 mod speed;
+mod supplement;
 #[cfg(test)]
 mod tests;
 mod unlisted;
@@ -30,6 +34,7 @@ pub use history::History;
 pub use kind::{Kind, Status};
 pub use problem::{Problem, Subject};
 pub use readiness::Readiness;
+pub use supplement::Supplement;
 pub use verdict::{Condition, Verdict};
 pub use wording::RUN_DOCTOR;
 

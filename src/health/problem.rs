@@ -100,6 +100,17 @@ impl Problem {
                 || cards.is_some_and(|(one, other)| one.is_same_card(other)))
     }
 
+    /// After a power cut an age falls back by a tenth at most, and never below its alert's delay.
+    pub(super) fn are_as_saved(open: &[Self], saved: &[Self]) -> bool {
+        let is_as_saved = |(problem, saved): (&Self, &Self)| {
+            let unsaved = problem.stood_for().saturating_sub(saved.stood_for());
+            problem.is(saved)
+                && problem.has_alerted() == saved.has_alerted()
+                && unsaved < (saved.stood_for() / 10).max(Duration::from_millis(500))
+        };
+        open.len() == saved.len() && open.iter().zip(saved).all(is_as_saved)
+    }
+
     pub(super) fn has_alerted(&self) -> bool {
         self.kind
             .alert_delay()

@@ -29,7 +29,7 @@ pub struct Speeds {
     accepted: Figures,
 }
 
-/// Only figures of one setting can be compared.
+/// Only twins of one setting can be compared. A card that has lost units keeps its own past.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub max_memory_bytes: Option<u64>,
@@ -47,12 +47,10 @@ pub struct Slowness {
 
 impl Speeds {
     pub fn add(&mut self, measurement: &Measurement, setting: Setting, now: Moment) {
-        if self.setting != setting {
-            *self = Self {
-                setting,
-                ..Self::default()
-            };
+        if self.setting.max_memory_bytes != setting.max_memory_bytes {
+            *self = Self::default();
         }
+        self.setting = setting;
         let figures = measurement.figures();
         let figures: Figures = figures
             .map(|(figure, value)| (figure, value as u64))

@@ -1,56 +1,62 @@
-//! The card that failed at boot: it is on the bus beside its working twins, and no driver ever listed it.
+//! The GPU that is on the bus, and that no driver ever listed: beside its working twins, or where
+//! only other devices are listed.
 
 use super::{Problem, wording};
-use crate::model::{Device, DeviceType, Labels, Snapshot, UnlistedGpu};
+use crate::model::{
+    Description, Device, DeviceType, GpuVendor, Labels, Snapshot, Text, UnlistedGpu,
+};
 
 pub fn candidates(snapshot: &Snapshot) -> impl Iterator<Item = Problem> {
-    let gpus = snapshot
-        .unlisted
-        .iter()
-        .filter(|_| snapshot.all_asked && !snapshot.settings.hides_devices);
+    let gpus = snapshot.unlisted.iter().filter(|gpu| {
+        snapshot.all_asked && !(snapshot.settings.hides_devices || gpu.is_kept_out || gpu.is_barred)
+    });
     gpus.filter_map(|gpu| {
-        Some(wording::device_unlisted(
-            gpu,
-            &unlisted_card(snapshot, gpu)?,
-        ))
+        let listed = like_a_twin(snapshot, gpu).or_else(|| as_the_only_gpu(snapshot, gpu))?;
+        let card = Labels {
+            id: gpu.address.to_string().into(),
+            pci_address: Some(gpu.address),
+            uuid: None,
+            unique_id: None,
+            serial: None,
+            ..listed
+        };
+        let mut exclusions = snapshot.settings.exclude.iter();
+        (!exclusions.any(|it| it.matches_labels(&card)))
+            .then(|| wording::device_unlisted(gpu, &card))
     })
 }
 
-/// What it would be, if it should be listed.
-fn unlisted_card(snapshot: &Snapshot, gpu: &UnlistedGpu) -> Option<Labels> {
+fn like_a_twin(snapshot: &Snapshot, gpu: &UnlistedGpu) -> Option<Labels> {
     let is_alike = |device: &&Device| {
-        device.slot().is_some_and(|slot| {
-            slot.ids.as_ref() == Some(&gpu.ids)
-                && (gpu.kernel_driver.is_none() || gpu.kernel_driver == slot.kernel_driver)
-        })
+        device.is_present()
+            && device.slot().is_some_and(|slot| {
+                slot.ids.is_some()
+                    && slot.ids == gpu.ids
+                    && (gpu.kernel_driver.is_none() || gpu.kernel_driver == slot.kernel_driver)
+            })
     };
-    let listed = snapshot
-        .devices
-        .iter()
-        .filter(|device| device.is_present())
-        .find(is_alike)?;
-    let card = Labels {
-        id: gpu.address.to_string().into(),
-        pci_address: Some(gpu.address),
-        uuid: None,
-        ..listed.into()
-    };
-    let is_excluded = snapshot
-        .settings
-        .exclude
-        .iter()
-        .any(|selector| selector.matches_labels(&card));
+    let listed = snapshot.devices.iter().find(is_alike)?;
     // A known card without a place on the bus may be this one.
-    let may_be_known = snapshot
-        .devices
-        .iter()
-        .chain(&snapshot.excluded)
-        .any(|device| {
-            let description = &device.description;
-            description.pci_address.is_none()
-                && device.is_present()
-                && description.device_type == Some(DeviceType::Gpu)
-                && description.maker() == listed.description.maker()
-        });
-    (!(gpu.is_kept_out || gpu.is_barred || is_excluded || may_be_known)).then_some(card)
+    let may_be_known = (snapshot.listed_gpus())
+        .any(|it| it.pci_address.is_none() && it.maker() == listed.description.maker());
+    (!may_be_known).then(|| listed.into())
+}
+
+/// With no device at all, or with its vendor's driver down, another problem says more.
+fn as_the_only_gpu(snapshot: &Snapshot, gpu: &UnlistedGpu) -> Option<Labels> {
+    let vendor = gpu
+        .runtime
+        .filter(|_| snapshot.listed_gpus().next().is_none())?;
+    let mut down = snapshot.drivers.iter().filter(|it| it.failure().is_some());
+    if down.any(|it| GpuVendor::of_driver(&it.name) == Some(vendor))
+        || !snapshot.devices.iter().any(Device::is_present)
+    {
+        return None;
+    }
+    let description = Description {
+        model: format!("{vendor} GPU").into(),
+        device_type: Some(DeviceType::Gpu),
+        ..Description::default()
+    };
+    Some((&Device::new(Text::default(), Text::default(), description)).into())
 }

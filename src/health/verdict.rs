@@ -79,6 +79,13 @@ impl Verdict {
         self.problems
             .iter()
             .filter(|problem| match &problem.subject {
+                // A wrong result in one partition speaks against the whole card.
+                Subject::Device(card)
+                    if problem.kind == Kind::WrongResult && device.unique_id().is_some() =>
+                {
+                    card.id == device.id
+                        || (device.is_present() && card.unique_id.as_ref() == device.unique_id())
+                }
                 Subject::Device(card) => card.id == device.id,
                 Subject::Driver(name) => *name == device.driver,
                 Subject::Host | Subject::Expectation(_) | Subject::Address(_) => false,
@@ -105,6 +112,14 @@ impl Verdict {
     pub fn is_healthy(&self, device: &Device) -> bool {
         self.concerning(device)
             .all(|problem| problem.status() != Status::Critical)
+    }
+
+    /// None where neither its driver nor NVML says.
+    pub fn is_available(&self, device: &Device) -> Option<bool> {
+        match self.condition(device) {
+            Condition::Unavailable => Some(false),
+            _ => device.is_available(),
+        }
     }
 
     pub fn losses(&self, device: &Device) -> Option<u64> {

@@ -87,7 +87,10 @@ fn render(document: Document, published: &Published, telemetry_path: &str) -> io
         Document::Page(style) => Ok(page::render(verdict, events, telemetry_path, style)?.into()),
         Document::Devices => json(api::devices(verdict)),
         Document::Problems => json(api::problems(verdict)),
-        Document::Events => json(api::events(events.all(), &os::host_name())),
+        Document::Events => {
+            let serials = api::Serials::new(&verdict.snapshot.devices, events.all());
+            json(api::events(events.all(), &serials, &os::host_name()))
+        }
     }
 }
 

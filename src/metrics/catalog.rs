@@ -33,10 +33,12 @@ families! { PROBLEM_FAMILIES:
 families! { DEVICE_FAMILIES:
     DEVICE_INFO = GAUGE "opencl_device_info" [vendor, device_type, opencl_version, opencl_c_version, profile, board, model, uuid, pci_address, driver]
         "1, with what the device is. A label that the driver does not answer is left out.";
+    SERIAL = GAUGE "opencl_device_serial_info" [serial]
+        "1, for a card whose serial number is known; also while it is missing.";
     PRESENT = GAUGE "opencl_device_present" []
         "1 when the driver lists the device; 0 when it was seen before and is not now.";
     AVAILABLE = GAUGE "opencl_device_available" []
-        "1 when the driver calls the device available; 0 when not, or when it is missing.";
+        "1 when the driver calls the device available; 0 when not, when NVML condemns it, or when it is missing.";
     HEALTHY = GAUGE "opencl_device_healthy" []
         "0 while a critical problem concerns the device or its driver, else 1.";
     LOSSES = COUNTER "opencl_device_losses_total" []

@@ -18,6 +18,7 @@ pub fn add(exposition: &mut Exposition, device: &Device, verdict: &Verdict) {
     ]);
     add_info(series, device);
     add_presence(series, device);
+    series.add(AVAILABLE, &[], verdict.is_available(device));
     series.add(ON_BUS, &[], verdict.is_on_bus(device));
     series.add(HEALTHY, &[], verdict.is_healthy(device));
     series.add(LOSSES, &[], verdict.losses(device));
@@ -52,11 +53,13 @@ fn add_info(series: &mut Series, device: &Device) {
         &device.driver,
     ];
     series.add(DEVICE_INFO, &labels, true);
+    if let Some(serial) = device.serial() {
+        series.add(SERIAL, &[serial], true);
+    }
 }
 
 fn add_presence(series: &mut Series, device: &Device) {
     series.add(PRESENT, &[], device.is_present());
-    series.add(AVAILABLE, &[], device.is_available());
     series.add(LAST_SEEN, &[], device.last_seen);
     if let Some(kernel_driver) = device.kernel_driver() {
         series.add(KERNEL_DRIVER, &[kernel_driver], true);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Handle, PciAddress, Text};
+use super::{GpuVendor, Handle, KernelCounts, PciAddress, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct BusReading {
@@ -40,6 +40,7 @@ pub struct Slot {
     pub is_asleep: bool,
     pub busy_percent: Option<u32>,
     pub link: Option<Link>,
+    pub counts: KernelCounts,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,11 +49,13 @@ pub struct PciIds {
     pub device: Text,
 }
 
-/// A card with the ids of a known one, at an address that no known device has.
+/// A card at an address that no known device has. It has the ids of a known one, or a `runtime`.
 #[derive(Clone, Debug)]
 pub struct UnlistedGpu {
     pub address: PciAddress,
-    pub ids: PciIds,
+    pub ids: Option<PciIds>,
+    /// Whose OpenCL runtime should list it, if it is sure to be meant for one.
+    pub runtime: Option<GpuVendor>,
     pub kernel_driver: Option<Text>,
     /// It is a virtual function, or `driver_override` keeps its driver away.
     pub is_kept_out: bool,

@@ -28,6 +28,9 @@ pub struct Description {
     /// Tells apart devices of one model that have neither UUID nor address. None for a CPU,
     /// whose figure moves with the host's memory.
     pub memory_bytes: Option<u64>,
+    /// amdgpu's, which the partitions of a card share.
+    pub unique_id: Option<Text>,
+    pub serial: Option<Text>,
 }
 
 impl Description {
@@ -63,6 +66,14 @@ impl Description {
 
     pub fn is_cpu(&self) -> bool {
         self.device_type == Some(DeviceType::Cpu)
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.device_type == Some(DeviceType::Gpu) && !self.is_software_renderer()
+    }
+
+    pub fn is_nvidia_card(&self) -> bool {
+        self.maker() == Some(GpuVendor::Nvidia) && !self.is_cpu()
     }
 
     pub fn runs_on_the_cpu(&self) -> bool {
@@ -117,6 +128,22 @@ pub enum GpuVendor {
     #[strum(to_string = "AMD")]
     Amd,
     Intel,
+}
+
+impl GpuVendor {
+    /// By the name that the vendor's own package gives its driver.
+    pub fn of_driver(name: &str) -> Option<Self> {
+        let beginnings = [
+            ("nv", Self::Nvidia),
+            ("amd", Self::Amd),
+            ("rocm", Self::Amd),
+            ("intel", Self::Intel),
+        ];
+        let name = name.to_lowercase();
+        beginnings
+            .into_iter()
+            .find_map(|(beginning, vendor)| name.starts_with(beginning).then_some(vendor))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bus, Description, FailureReason, Findings, Handle, Link, Measurement, Position, ProbeHistory,
-    Properties, SkipReason, Slot, Tally, Text, Timestamp,
+    Bus, Description, FailureReason, Findings, Flag, Handle, Link, Measurement, Position,
+    ProbeHistory, Properties, Signs, SkipReason, Slot, Tally, Text, Timestamp,
 };
 
 /// Everything but `live` is kept in the inventory.
@@ -44,6 +44,9 @@ pub struct Live {
     pub has_unsteady_uuid: bool,
     /// Another card gives the same UUID.
     pub shares_uuid: bool,
+    pub shares_unique_id: bool,
+    /// With the time of their reading. None while NVML tells nothing of the card.
+    pub signs: Option<(Timestamp, Signs)>,
     pub loan: Loan,
     /// None without a PCI address or a PCI tree.
     pub bus: Option<Bus>,
@@ -111,6 +114,19 @@ impl Device {
 
     pub fn is_only_reported(&self) -> bool {
         self.last_seen == Timestamp::default()
+    }
+
+    pub fn unique_id(&self) -> Option<&Text> {
+        (self.description.unique_id.as_ref()).filter(|_| !self.live.shares_unique_id)
+    }
+
+    pub fn serial(&self) -> Option<&Text> {
+        self.description.serial.as_ref().or(self.unique_id())
+    }
+
+    /// In NVML's latest answer.
+    pub fn fault(&self) -> Option<Flag> {
+        self.live.signs.as_ref()?.1.fault()
     }
 
     pub fn slot(&self) -> Option<&Slot> {

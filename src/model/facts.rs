@@ -14,6 +14,9 @@ pub struct Facts {
     pub barred_nodes: Vec<BarredNode>,
     pub nvidia_module_version: Option<Text>,
     pub nvidia_library_version: Option<Text>,
+    pub has_nvswitch: bool,
+    /// NVIDIA's kernel module is loaded, and its module for unified memory is not.
+    pub lacks_nvidia_uvm: bool,
     /// Those that are set, even to nothing, of the variables that hide devices.
     pub hiding_variables: Vec<(&'static str, Text)>,
     pub rusticl_enable: Option<Text>,

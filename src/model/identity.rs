@@ -5,26 +5,53 @@ use uuid::Uuid;
 
 use super::{Description, Text};
 
-/// What a card takes along to another slot, platform or host.
+/// What a card takes along to another slot, platform or host. It has at least one of the two.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Identity(Text);
+pub struct Identity {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unique_id: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    uuid: Option<Uuid>,
+}
 
 impl Identity {
     /// As far as one description tells. Several cards may turn out to share it.
     pub fn of(device: &Description) -> Option<Self> {
-        let uuid = device.uuid.filter(|uuid| !is_made_from_the_address(uuid))?;
-        (!device.runs_on_the_cpu()).then(|| Self(uuid.to_string().into()))
+        let uuid = device.uuid.filter(|uuid| !is_made_from_the_address(uuid));
+        let unique_id = device.unique_id.clone();
+        ((uuid.is_some() || unique_id.is_some()) && !device.runs_on_the_cpu())
+            .then_some(Self { unique_id, uuid })
     }
 
-    /// Whether two devices are one card. None unless both have an identity.
+    /// Whether two devices are one card. None unless both have an identity of one sort.
     pub fn same(one: Option<&Self>, other: Option<&Self>) -> Option<bool> {
-        Some(one? == other?)
+        let (one, other) = (one?, other?);
+        match (&one.unique_id, &other.unique_id) {
+            (Some(one), Some(other)) => Some(one == other),
+            _ => Some(one.uuid? == other.uuid?),
+        }
+    }
+
+    /// Adds what another view of the same card has.
+    pub fn complete(&mut self, other: Self) {
+        self.unique_id = self.unique_id.take().or(other.unique_id);
+        self.uuid = self.uuid.or(other.uuid);
+    }
+
+    /// None for what a card gives that has no number of its own.
+    pub fn number(text: Text) -> Option<Text> {
+        let digits = text.trim_start_matches("0x");
+        let is_only = |digit| digits.chars().all(|it| it.eq_ignore_ascii_case(digit));
+        (!is_only(&'0') && !is_only(&'f')).then_some(text)
     }
 }
 
 impl std::fmt::Display for Identity {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(formatter)
+        match &self.unique_id {
+            Some(unique_id) => unique_id.fmt(formatter),
+            None => self.uuid.unwrap_or_default().fmt(formatter),
+        }
     }
 }
 

@@ -23,6 +23,10 @@ pub struct Labels {
     pub pci_address: Option<PciAddress>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shares_uuid: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unique_id: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub serial: Option<Text>,
 }
 
 impl From<&Device> for Labels {
@@ -40,12 +44,14 @@ impl From<&Device> for Labels {
             uuid: description.uuid,
             pci_address: description.pci_address,
             shares_uuid: device.live.shares_uuid,
+            unique_id: device.unique_id().cloned(),
+            serial: device.serial().cloned(),
         }
     }
 }
 
 impl Labels {
-    fn description(&self) -> Description {
+    pub fn description(&self) -> Description {
         Description {
             platform: self.platform.clone(),
             name: self.name.clone(),
@@ -55,6 +61,8 @@ impl Labels {
             device_type: self.device_type,
             uuid: self.uuid,
             pci_address: self.pci_address,
+            unique_id: self.unique_id.clone(),
+            serial: self.serial.clone(),
             ..Description::default()
         }
     }
@@ -67,7 +75,19 @@ impl Labels {
     }
 
     pub fn identity(&self) -> Option<Identity> {
-        Identity::of(&self.description()).filter(|_| !self.shares_uuid)
+        let uuid = self.uuid.filter(|_| !self.shares_uuid);
+        Identity::of(&Description {
+            uuid,
+            ..self.description()
+        })
+    }
+
+    /// For what is known of its UUID alone.
+    pub fn without_unique_id(&self) -> Self {
+        Self {
+            unique_id: None,
+            ..self.clone()
+        }
     }
 
     /// None unless both have an identity.

@@ -15,6 +15,7 @@ mod listen_address;
 mod naming;
 mod probe;
 mod selector;
+mod signs;
 mod snapshot;
 mod task;
 mod text;
@@ -41,8 +42,9 @@ pub use probe::{
     SkipReason, Tally,
 };
 pub use selector::{Expectation, Selector};
+pub use signs::{Clocks, ErrorCount, Errors, Flag, KernelCounts, NvmlStatus, Restraint, Signs};
 pub use snapshot::{Count, Settings, Snapshot};
-pub use task::{CompilerCrash, Detail, HostLoad, ProbeTask, WhenInUse};
+pub use task::{CompilerCrash, Detail, HostLoad, NvmlUse, ProbeTask, WhenInUse};
 pub use text::Text;
 pub use units::Timestamp;
 pub use update::{Job, Update};

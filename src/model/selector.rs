@@ -30,17 +30,19 @@ impl Selector {
     }
 
     pub fn matches_labels(&self, card: &Labels) -> bool {
-        match &self.rule {
-            Rule::Type(wanted) => card.device_type == Some(*wanted),
-            Rule::Uuid(wanted) => card.uuid == Some(*wanted),
-            Rule::Address(wanted) => {
-                card.pci_address == Some(*wanted) || *card.id == wanted.to_string()
+        let mut numbers = card.serial.iter().chain(&card.unique_id);
+        numbers.any(|number| number.eq_ignore_ascii_case(&self.typed))
+            || match &self.rule {
+                Rule::Type(wanted) => card.device_type == Some(*wanted),
+                Rule::Uuid(wanted) => card.uuid == Some(*wanted),
+                Rule::Address(wanted) => {
+                    card.pci_address == Some(*wanted) || *card.id == wanted.to_string()
+                }
+                Rule::Glob(glob) => [&card.id, &card.name, &card.model, &card.platform]
+                    .into_iter()
+                    .chain(&card.board)
+                    .any(|text| glob.matches(&text.to_lowercase())),
             }
-            Rule::Glob(glob) => [&card.id, &card.name, &card.model, &card.platform]
-                .into_iter()
-                .chain(&card.board)
-                .any(|text| glob.matches(&text.to_lowercase())),
-        }
     }
 
     pub fn is_address(&self, address: PciAddress) -> bool {

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, DriverStatus, Expectation, Hold, PauseScope, Selector, Text, UnlistedGpu};
+use super::{
+    Description, Device, DriverStatus, Expectation, GpuVendor, Hold, NvmlStatus, PauseScope,
+    Selector, Text, UnlistedGpu,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -15,6 +18,7 @@ pub struct Snapshot {
     pub excluded: Vec<Device>,
     pub unlisted: Vec<UnlistedGpu>,
     pub drivers: Vec<DriverStatus>,
+    pub nvml: NvmlStatus,
     /// None until a platform has answered or every driver has been asked.
     pub opencl_up: Option<bool>,
     /// Why no platform answered, when no driver's status says it.
@@ -38,6 +42,20 @@ impl Snapshot {
 
     pub fn is_ready(&self) -> bool {
         self.all_asked || self.pause() == Some(PauseScope::All)
+    }
+
+    /// The excluded ones too.
+    pub fn listed_gpus(&self) -> impl Iterator<Item = &Description> {
+        let all = self.devices.iter().chain(&self.excluded);
+        let present = all.filter(|device| device.is_present());
+        present
+            .map(|device| &device.description)
+            .filter(|it| it.is_gpu())
+    }
+
+    pub fn has_driver_of(&self, vendor: GpuVendor) -> bool {
+        let mut drivers = self.drivers.iter();
+        drivers.any(|it| it.installed && GpuVendor::of_driver(&it.name) == Some(vendor))
     }
 
     pub fn driver(&self, name: &Text) -> Option<&DriverStatus> {

@@ -29,6 +29,14 @@ pub struct ProbeTask {
     /// Follows the probe, if that passes.
     pub burn_in: Option<BurnIn>,
     pub compiler_crash: Option<CompilerCrash>,
+    pub nvml: NvmlUse,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum NvmlUse {
+    Ask,
+    /// An earlier worker has crashed or hung in it.
+    Avoid,
 }
 
 /// An earlier worker died in this attempt to build the optional tests.
@@ -97,6 +105,7 @@ mod tests {
                 when_in_use: WhenInUse::SkipBusy,
                 burn_in: None,
                 compiler_crash: None,
+                nvml: NvmlUse::Ask,
             };
             assert_eq!(task.max_bytes_of(Some(mebibytes * MIB)), most * MIB);
         }

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{
     Attempt, BusReading, Device, Driver, DriverFailure, Enumeration, Findings, Handle, Hold,
-    Labels, Link, ProbeOutcome, Prober, Text, Timestamp,
+    Labels, Link, NvmlStatus, ProbeOutcome, Prober, Signs, Text, Timestamp,
 };
 
 #[derive(Clone, Debug)]
@@ -27,6 +27,12 @@ pub enum Update {
         driver: Text,
         attempt: Attempt,
         result: Enumeration,
+    },
+    /// Follows a listing. A card has None where NVML has told nothing of it.
+    NvmlAsked {
+        at: Timestamp,
+        status: NvmlStatus,
+        cards: Vec<(Handle, Option<Signs>)>,
     },
     /// A command does not wait for this slow driver, which has answered the daemon.
     AnsweredDaemon(Text, Attempt),
@@ -67,5 +73,7 @@ pub enum Update {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Job {
     Enumerate(Text),
+    /// About the cards of this driver.
+    AskNvml(Text),
     Probe(Handle),
 }

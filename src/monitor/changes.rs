@@ -8,7 +8,8 @@ use crate::store::requests::Pending;
 impl Knowledge {
     /// Takes in what one of this process's own rounds says. For a probe that ran, it gives the
     /// request that tells others of it.
-    pub fn apply(&mut self, update: Update) -> Option<Request> {
+    pub fn apply(&mut self, mut update: Update) -> Option<Request> {
+        self.identify(&mut update);
         let report = self.report_of(&update);
         match report.as_ref().filter(|report| !report.change.is_routine()) {
             Some(wrong_result) => _ = self.carry_out(wrong_result),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::health::{self, Event, EventLog, History, Now, Verdict};
 use crate::host::sysfs::BusReader;
-use crate::model::{Device, Driver, Handle, Labels, Settings, Timestamp, Update};
+use crate::model::{Device, Driver, Handle, Labels, Settings, Text, Timestamp, Update};
 use crate::os;
 use crate::round::{RoundSettings, Rounds, SecondTry};
 use crate::state::State;
@@ -48,6 +48,7 @@ impl Knowledge {
             inventory,
             events,
             history,
+            supplement,
             wrong_results,
             ..
         } = loaded;
@@ -75,6 +76,9 @@ impl Knowledge {
         if let Some(stored) = history {
             let now = self.now(Timestamp::now());
             self.history.restore(stored, self.state.devices(), &now);
+        }
+        if let Some(stored) = supplement {
+            self.history.join(stored);
         }
         if is_of_an_earlier_release {
             self.history
@@ -135,6 +139,33 @@ impl Knowledge {
         };
         self.state.apply(Update::Asked(name.clone()));
         rounds.enumerate(driver, second_try);
+    }
+
+    /// Completes a driver's answer before it is taken in.
+    pub(super) fn identify(&mut self, update: &mut Update) {
+        if let Update::Enumerated {
+            result: Ok(platforms),
+            ..
+        } = update
+        {
+            for device in platforms.iter_mut().flat_map(|it| &mut it.devices) {
+                self.bus.identify(&self.sysfs, &mut device.description);
+            }
+        }
+    }
+
+    /// After a listing, and a look at the bus. True if there is a card to ask about.
+    pub fn ask_nvml(&self, rounds: &mut Rounds, driver: Text, deadline: Duration) -> bool {
+        let cards = self.state.devices().iter().filter(|device| {
+            device.driver == driver
+                && device.is_present()
+                && !device.is_asleep()
+                && device.description.is_nvidia_card()
+        });
+        let cards: Vec<_> = cards
+            .map(|it| (it.live.handle, it.description.clone()))
+            .collect();
+        !cards.is_empty() && rounds.ask_nvml(driver, cards, deadline)
     }
 
     pub fn judge(&mut self) -> Verdict {

@@ -14,6 +14,8 @@ use crate::round::Test;
 use crate::state::State;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
+/// NVML starts about as fast as the driver, and a command does not wait long for one that hangs.
+const MIN_NVML_DEADLINE: Duration = Duration::from_secs(2);
 
 /// A device as it is after its probe or burn-in.
 pub struct Tested {
@@ -55,6 +57,13 @@ impl Monitor {
             bail!("driver {driver} could not be asked: {cause}");
         }
         self.catch_up()
+    }
+
+    /// Has NVML tell why NVIDIA's driver may offer nothing.
+    pub async fn examine_nvml(&mut self) -> anyhow::Result<()> {
+        let deadline = self.rounds.settings.enumerate_timeout;
+        self.rounds.ask_nvml(Text::default(), Vec::new(), deadline);
+        self.next_result(|_| {}).await.map(drop)
     }
 
     /// Where a daemon runs, it has asked them a moment ago.
@@ -125,7 +134,20 @@ impl Monitor {
             _ => None,
         };
         let update = self.defer_to_the_daemon(update)?;
-        if let Some(report) = self.knowledge.apply(update) {
+        let listed = match &update {
+            Update::Enumerated {
+                driver, attempt, ..
+            } => Some((driver.clone(), attempt.duration)),
+            _ => None,
+        };
+        let report = self.knowledge.apply(update);
+        if let Some((driver, took)) = listed {
+            self.knowledge.look_around();
+            let left = self.rounds.settings.enumerate_timeout.saturating_sub(took);
+            let deadline = (2 * took).min(left).max(MIN_NVML_DEADLINE);
+            self.knowledge.ask_nvml(&mut self.rounds, driver, deadline);
+        }
+        if let Some(report) = report {
             // Only a daemon can follow a failure up.
             let is_failure = matches!(
                 report.change,

@@ -136,12 +136,13 @@ pub fn collect<'a>(
 /// The rows that every enumeration asks for.
 pub fn basic() -> impl Iterator<Item = &'static Property> {
     let needed = |row: &&Property| {
-        let for_a_probe = [
+        let for_the_verdict = [
+            IMAGE_SUPPORT.code,
             EXTENSIONS.code,
             HOST_UNIFIED_MEMORY.code,
             ENDIAN_LITTLE.code,
         ];
-        !row.is_capability() || for_a_probe.contains(&row.code)
+        !row.is_capability() || for_the_verdict.contains(&row.code)
     };
     DEVICE.iter().filter(needed)
 }

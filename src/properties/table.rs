@@ -96,7 +96,7 @@ table! { DEVICE:
     => native_width(0x103A, "CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT", "float");
     => native_width(0x103B, "CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE", "double");
     => floating_point(0x101B, "CL_DEVICE_SINGLE_FP_CONFIG", "single");
-    => row(0x1016, "CL_DEVICE_IMAGE_SUPPORT", Bool)
+    [IMAGE_SUPPORT] => row(0x1016, "CL_DEVICE_IMAGE_SUPPORT", Bool)
         .capability("opencl_device_image_support", "1 when kernels can use images.");
     => row(0x100E, "CL_DEVICE_MAX_READ_IMAGE_ARGS", Number(U32, Count))
         .capability("opencl_device_max_read_images", "The most images that one kernel can read.");

@@ -1,8 +1,9 @@
-//! Enumerations and probes under way, each in a worker, and the updates that they give.
+//! Enumerations, questions to NVML and probes under way, each in a worker, and the updates that they give.
 
 mod deadline;
 mod enumerate;
 mod environment;
+mod nvml;
 mod probe;
 mod settings;
 mod supervisor;
@@ -13,9 +14,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Mutex, mpsc, watch};
 
-use crate::model::{Device, Driver, Job, Update};
+use crate::model::{Description, Device, Driver, Handle, Job, Source, Text, Update};
 pub use deadline::within;
 pub use settings::{RoundSettings, SecondTry, Test};
 use supervisor::TIME_TO_LEAVE;
@@ -29,6 +30,7 @@ pub struct Rounds {
     stop: watch::Sender<bool>,
     running: BTreeSet<Job>,
     kills: BTreeMap<Job, Arc<AtomicU32>>,
+    nvml_turns: BTreeMap<Text, Arc<Mutex<()>>>,
 }
 
 impl Rounds {
@@ -41,12 +43,30 @@ impl Rounds {
             stop: watch::Sender::new(false),
             running: BTreeSet::new(),
             kills: BTreeMap::new(),
+            nvml_turns: BTreeMap::new(),
         }
     }
 
     pub fn enumerate(&mut self, driver: Driver, second_try: SecondTry) {
         let job = Job::Enumerate(driver.name.clone());
         tokio::spawn(self.round(job, driver).enumerate(second_try));
+    }
+
+    /// About one driver's cards. False while the worker of its last question is still there.
+    pub fn ask_nvml(
+        &mut self,
+        name: Text,
+        cards: Vec<(Handle, Description)>,
+        deadline: Duration,
+    ) -> bool {
+        let turn = Arc::clone(self.nvml_turns.entry(name.clone()).or_default());
+        let Ok(turn) = turn.try_lock_owned() else {
+            return false;
+        };
+        let (job, source) = (Job::AskNvml(name.clone()), Source::Loader);
+        let round = self.round(job, Driver { name, source });
+        tokio::spawn(round.ask_nvml(cards, deadline, turn));
+        true
     }
 
     pub fn probe(&mut self, driver: Driver, device: Device, test: Test) {

@@ -7,14 +7,22 @@ use super::deadline::within;
 use super::supervisor::{Ending, ProcessState};
 use super::task::{Held, NoResult, Round, Wakefulness, no_answer};
 use crate::model::{
-    CompilerCrash, Device, FailureReason, HostLoad, PauseScope, ProbeOutcome, ProbeTask,
-    SkipReason, Text, Timestamp, Update, WhenInUse,
+    CompilerCrash, Device, FailureReason, Flag, HostLoad, NvmlUse, PauseScope, ProbeOutcome,
+    ProbeTask, Prober, SkipReason, Text, Timestamp, Update, WhenInUse,
 };
 use crate::properties;
 use crate::store::LockName;
 use crate::worker::protocol::{News, ProbeReply, Task};
 
 const HOLD_CHECK_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Where a worker is, as far as that tells whose fault a crash would be.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    InNvml,
+    Building(usize),
+    Other,
+}
 
 impl Round {
     pub async fn probe(self, device: Device, test: Test) {
@@ -56,7 +64,9 @@ impl Round {
         let reading = device.live.reading.as_ref();
         let reading =
             reading.ok_or_else(|| NoResult::Aborted("its driver does not list it".into()))?;
-        if let Some(skip) = properties::unfit_for_a_probe(&reading.properties) {
+        if let Some(skip) = properties::unfit_for_a_probe(&reading.properties)
+            .or_else(|| self.skip_for_a_fault(device))
+        {
             return Ok(skip.into());
         }
         let (host_load, burn_in) = match test {
@@ -84,6 +94,7 @@ impl Round {
             host_load,
             burn_in,
             compiler_crash: None,
+            nvml: NvmlUse::Ask,
         };
         let (wakefulness, deadline) = (Wakefulness::from_now(), task.timeout);
         let followed = self.follow(held, task, device);
@@ -98,6 +109,18 @@ impl Round {
         let reply = within(deadline, followed).await;
         wakefulness.check()?;
         reply.unwrap_or_else(|| failed(FailureReason::Timeout, no_answer(deadline)))
+    }
+
+    fn skip_for_a_fault(&self, device: &Device) -> Option<ProbeOutcome> {
+        let fault = device
+            .fault()
+            .filter(|_| self.settings.when_in_use != WhenInUse::Force)?;
+        // The worker sees these two itself, and scripts rely on the failure that it gives.
+        let fails = self.settings.prober == Prober::Command
+            && matches!(fault, Flag::Lost | Flag::NeedsReset);
+        (!fails).then(|| {
+            ProbeOutcome::skipped(SkipReason::Unavailable, format!("NVML says that {fault}"))
+        })
     }
 
     async fn take_turn(&self, held: &mut Held, device: &Device) -> Result<(), &'static str> {
@@ -120,38 +143,69 @@ impl Round {
         }
     }
 
+    /// Starts anew without what has crashed: NVML, or an optional test's compiler.
     async fn follow(
         &self,
         held: &mut Held,
-        task: ProbeTask,
+        mut task: ProbeTask,
         device: &Device,
     ) -> Result<ProbeReply, NoResult> {
-        let with = |compiler_crash| {
-            Task::Probe(Box::new(ProbeTask {
-                compiler_crash,
-                ..task.clone()
-            }))
-        };
-        let (mut talk, mut building) = (self.start(held, with(None)).await?, None);
+        let mut talk = self.start(held, Task::Probe(task.clone().into())).await?;
+        let mut stage = Stage::Other;
         loop {
-            match talk.hear(task.timeout).await? {
-                Ending::Replied(News::Building(attempt)) => building = attempt,
-                Ending::Replied(News::OtherUuid(uuid)) => *talk.other_uuid = Some(uuid),
-                Ending::Replied(News::Alive) => {}
-                Ending::Replied(News::Found(findings)) => {
-                    self.send(Update::Found(device.live.handle, findings));
-                }
-                Ending::Replied(News::Ended(reply)) => return Ok(reply),
-                Ending::TimedOut => return failed(FailureReason::Timeout, no_answer(task.timeout)),
-                Ending::Panicked(cause) => return Err(NoResult::Aborted(cause)),
-                Ending::Crashed(cause) => match building.take() {
-                    Some(attempt) if talk.worker.end().await == ProcessState::Gone => {
-                        let crash = CompilerCrash { attempt, cause };
-                        talk = self.start(held, with(Some(crash))).await?;
+            let deadline = if stage == Stage::InNvml {
+                task.timeout / 2
+            } else {
+                task.timeout
+            };
+            let failure = match (talk.hear(deadline).await?, stage) {
+                (Ending::Replied(news), _) => {
+                    match news {
+                        News::Building(attempt) => {
+                            stage = attempt.map_or(Stage::Other, Stage::Building)
+                        }
+                        News::EntersNvml => stage = Stage::InNvml,
+                        News::LeavesNvml => stage = Stage::Other,
+                        News::OtherUuid(uuid) => *talk.other_uuid = Some(uuid),
+                        News::Alive => {}
+                        News::Found(findings) => {
+                            self.send(Update::Found(device.live.handle, findings))
+                        }
+                        News::Ended(reply) => return Ok(reply),
                     }
-                    _ => return failed(FailureReason::Crash, cause),
-                },
+                    continue;
+                }
+                (Ending::Panicked(cause), _) => return Err(NoResult::Aborted(cause)),
+                (ending, Stage::InNvml) => {
+                    if matches!(ending, Ending::TimedOut) {
+                        task.timeout -= deadline;
+                    }
+                    task.nvml = NvmlUse::Avoid;
+                    talk.worker.kill();
+                    failed(
+                        FailureReason::Timeout,
+                        "NVML hangs, and its worker cannot be killed".into(),
+                    )
+                }
+                (Ending::TimedOut, _) => {
+                    return failed(FailureReason::Timeout, no_answer(deadline));
+                }
+                (Ending::Crashed(cause), Stage::Other) => {
+                    return failed(FailureReason::Crash, cause);
+                }
+                (Ending::Crashed(cause), Stage::Building(attempt)) => {
+                    task.compiler_crash = Some(CompilerCrash {
+                        attempt,
+                        cause: cause.clone(),
+                    });
+                    failed(FailureReason::Crash, cause)
+                }
+            };
+            if talk.worker.end().await != ProcessState::Gone {
+                return failure;
             }
+            talk = self.start(held, Task::Probe(task.clone().into())).await?;
+            stage = Stage::Other;
         }
     }
 

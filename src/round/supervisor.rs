@@ -135,6 +135,10 @@ impl Worker {
         }
     }
 
+    pub fn kill(&self) {
+        self.group.kill();
+    }
+
     /// None once it is reaped.
     pub fn process_id(&self) -> Option<u32> {
         self.child.id()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{naming, pairing};
 use crate::model::{
     Bus, Description, Device, DeviceReport, Handle, Identity, Link, Loan, Position, Presence,
-    ProbeFailure, ProbeHistory, ProbeOutcome, Prober, Reading, SkipReason, Text, Timestamp,
+    ProbeFailure, ProbeHistory, ProbeOutcome, Prober, Reading, Signs, SkipReason, Text, Timestamp,
     is_pass_through, model_name,
 };
 use crate::properties::AVAILABLE;
@@ -66,10 +66,10 @@ impl Devices {
         if !learnt.is_empty() {
             naming::name_all(&mut self.all);
         }
-        self.note_shared_uuids();
+        self.note_shared_identities();
     }
 
-    fn note_shared_uuids(&mut self) {
+    fn note_shared_identities(&mut self) {
         let mut counts = BTreeMap::<_, usize>::new();
         let key = |device: &Device| {
             Some((
@@ -82,6 +82,21 @@ impl Devices {
         }
         for device in &mut self.all {
             device.live.shares_uuid = key(device).is_some_and(|key| counts[&key] > 1);
+        }
+        // The partitions of one card share theirs by right.
+        let mut cards = BTreeMap::<_, BTreeSet<_>>::new();
+        let key = |it: &Description| Some((it.unique_id.clone()?, it.platform.clone()));
+        for description in self.all.iter().map(|device| &device.description) {
+            if let Some((key, address)) = key(description).zip(description.pci_address) {
+                cards
+                    .entry(key)
+                    .or_default()
+                    .insert(address.first_function());
+            }
+        }
+        for device in &mut self.all {
+            let cards = key(&device.description).and_then(|key| cards.get(&key));
+            device.live.shares_unique_id = cards.is_some_and(|cards| cards.len() > 1);
         }
     }
 
@@ -132,7 +147,7 @@ impl Devices {
             }
         }
         self.keep_within_bound();
-        self.note_shared_uuids();
+        self.note_shared_identities();
         naming::name_all(&mut self.all);
         handles
     }
@@ -205,6 +220,20 @@ impl Devices {
                 .link()
                 .filter(|_| is_loaded)
                 .or(device.live.loaded_link);
+        }
+    }
+
+    pub fn record_signs(&mut self, handle: Handle, at: Timestamp, signs: Option<Signs>) {
+        let Some(device) = self.find(handle).filter(|device| device.is_present()) else {
+            return;
+        };
+        if let Some(serial) = signs.as_ref().and_then(|signs| signs.serial.clone()) {
+            device.description.serial = Some(serial);
+        }
+        device.live.signs = signs.map(|signs| (at, signs));
+        // The fault explains them, and after a reset a job may keep the next probe away.
+        if device.fault().is_some() {
+            device.probes.drop_failures();
         }
     }
 
@@ -284,7 +313,8 @@ fn update(
         new.pci_address = new.pci_address.or(old.pci_address);
         new.memory_bytes = new.memory_bytes.or(old.memory_bytes);
     }
-    if new.pci_address.is_some() && new.pci_address != old.pci_address {
+    let has_moved = new.pci_address.is_some() && new.pci_address != old.pci_address;
+    if has_moved {
         device.id = Text::default();
         device.live.loaded_link = None;
     }
@@ -293,6 +323,11 @@ fn update(
         device.probes = ProbeHistory::default();
         device.live.measurement = None;
         device.live.loaded_link = None;
+        device.live.signs = None;
+    } else if !has_moved || has_same_identity(old, &new) == Some(true) {
+        // NVML tells a serial number later, and a card that is being reset tells nothing.
+        new.unique_id = new.unique_id.or(old.unique_id.clone());
+        new.serial = new.serial.or(old.serial.clone());
     }
     let refuses_queries =
         report.description.is_nameless() && report.description.device_type.is_none();
@@ -312,8 +347,12 @@ fn update(
     });
 }
 
+fn has_same_identity(old: &Description, new: &Description) -> Option<bool> {
+    Identity::same(Identity::of(old).as_ref(), Identity::of(new).as_ref())
+}
+
 fn is_another_card(old: &Description, new: &Description) -> bool {
-    match Identity::same(Identity::of(old).as_ref(), Identity::of(new).as_ref()) {
+    match has_same_identity(old, new) {
         Some(is_same) => !is_same,
         None => old.model != new.model && !new.may_be_upgraded_from(old),
     }
@@ -322,6 +361,7 @@ fn is_another_card(old: &Description, new: &Description) -> bool {
 pub(super) fn lose(device: &mut Device) {
     device.presence = Presence::Missing;
     device.live.reading = None;
+    device.live.signs = None;
     device.live.measurement = None;
     device.live.skipped = None;
 }

@@ -13,8 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{
-    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, PauseScope,
-    PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
+    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, NvmlStatus,
+    PauseScope, PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
 };
 use devices::Devices;
 
@@ -30,6 +30,7 @@ pub struct State {
     opencl_up: Option<bool>,
     holds: Vec<Hold>,
     unlisted: Vec<UnlistedGpu>,
+    nvml: NvmlStatus,
     /// The drivers of the stuck workers on record, which other processes may have left.
     stuck_on_record: Vec<Text>,
     state_error: Option<Text>,
@@ -89,6 +90,10 @@ impl State {
         (self.statuses.iter()).filter_map(|(name, status)| Some((name, status.not_asked.as_ref()?)))
     }
 
+    pub fn nvml(&self) -> &NvmlStatus {
+        &self.nvml
+    }
+
     pub fn has_asked_all(&self) -> bool {
         self.all_asked_once
     }
@@ -123,6 +128,12 @@ impl State {
                 attempt,
                 result,
             } => self.enumerate(&driver, attempt, result),
+            Update::NvmlAsked { at, status, cards } => {
+                self.nvml = status;
+                for (device, signs) in cards {
+                    self.devices.record_signs(device, at, signs);
+                }
+            }
             Update::AnsweredDaemon(driver, attempt) => {
                 let status = self.status(&driver);
                 (status.up, status.last_attempt) = (Some(true), Some(attempt));
@@ -140,7 +151,7 @@ impl State {
             Update::Ended(Job::Probe(device)) => {
                 self.change(device, |live| live.is_waiting = false)
             }
-            Update::Ended(Job::Enumerate(_)) => {}
+            Update::Ended(Job::Enumerate(_) | Job::AskNvml(_)) => {}
             Update::WorkerStuck(driver) => self.status(&driver).stuck_workers += 1,
             Update::StuckWorkerEnded(driver) => {
                 let stuck = &mut self.status(&driver).stuck_workers;

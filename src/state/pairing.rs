@@ -96,9 +96,11 @@ impl Evidence {
         let (old, new) = (candidate.subject.description, subject.description);
         let model = old.model == new.model;
         let memory = old.memory_bytes == new.memory_bytes;
-        let identifiers = old.uuid == new.uuid && old.pci_address == new.pci_address;
         let identities = [&candidate.subject, subject].map(|it| it.sole_identity.as_ref());
-        let identity = Identity::same(identities[0], identities[1]) == Some(true);
+        let is_same = Identity::same(identities[0], identities[1]);
+        let identity = is_same == Some(true);
+        let identifiers =
+            old.uuid == new.uuid && old.pci_address == new.pci_address && is_same != Some(false);
         let address = candidate.subject.sole_address
             && subject.sole_address
             && old.pci_address == new.pci_address;
@@ -175,9 +177,11 @@ fn candidates<'a>(
 }
 
 fn subjects<'a>(descriptions: &[&'a Description]) -> Vec<Subject<'a>> {
-    let (mut uuids, mut addresses) = (BTreeMap::new(), BTreeMap::new());
+    let (mut identities, mut addresses) = (BTreeMap::new(), BTreeMap::new());
     for device in descriptions {
-        *uuids.entry((&device.platform, device.uuid)).or_insert(0) += 1;
+        *identities
+            .entry((&device.platform, Identity::of(device)))
+            .or_insert(0) += 1;
         *addresses
             .entry((&device.platform, device.pci_address))
             .or_insert(0) += 1;
@@ -185,13 +189,15 @@ fn subjects<'a>(descriptions: &[&'a Description]) -> Vec<Subject<'a>> {
     let subject = |&description: &&'a Description| {
         let Description {
             platform,
-            uuid,
             pci_address,
             ..
         } = description;
+        let identity = Identity::of(description);
         Subject {
             description,
-            sole_identity: Identity::of(description).filter(|_| uuids[&(platform, *uuid)] == 1),
+            sole_identity: identity
+                .clone()
+                .filter(|_| identities[&(platform, identity)] == 1),
             sole_address: pci_address.is_some() && addresses[&(platform, *pci_address)] == 1,
         }
     };

@@ -45,6 +45,7 @@ impl State {
                 .collect(),
             excluded,
             unlisted: self.unlisted.clone(),
+            nvml: self.nvml.clone(),
             devices,
             drivers,
             opencl_up: self.opencl_up,

@@ -17,7 +17,9 @@ impl Devices {
                 .iter()
                 .position(|device| device.place() == card.place())
         };
-        (self.all.iter().position(has_its_identity))
+        // The partitions of a card have one identity.
+        (at(card).filter(|&at| has_its_identity(&self.all[at])))
+            .or_else(|| self.all.iter().position(has_its_identity))
             .or_else(|| at(known_as?))
             .or_else(|| at(card))
     }
@@ -54,8 +56,9 @@ impl Devices {
         let known = Labels::from(&self.all[index]);
         if card.has_identity_of(&known) == Some(false) {
             let (device, new) = (&mut self.all[index], card.to_device());
-            (device.description.uuid, device.description.model) =
-                (card.uuid, new.description.model);
+            let (old, told) = (&mut device.description, new.description);
+            (old.uuid, old.unique_id) = (told.uuid, told.unique_id);
+            (old.model, old.serial) = (told.model, told.serial);
             device.probes = new.probes;
         }
         if card.pci_address.is_some() && card.pci_address != known.pci_address {

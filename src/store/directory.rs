@@ -7,6 +7,7 @@ use crate::os::{self, variable};
 
 pub const INVENTORY: &str = "inventory.json";
 pub const HISTORY: &str = "health.json";
+pub const SUPPLEMENT: &str = "hardware.json";
 pub const WRONG_RESULTS: &str = "wrong-results.json";
 pub const EVENTS: &str = "events.jsonl";
 /// Release 0.2.0 rewrites `EVENTS` without what it does not know, and leaves this one alone.
@@ -68,7 +69,8 @@ impl StateDirectory {
                 .files("request-", ".json")?
                 .into_iter()
                 .map(|(_, path)| path);
-            let rest = [EVENTS, EVENTS_COPY, WRONG_RESULTS, HISTORY].map(|name| self.0.join(name));
+            let rest = [EVENTS, EVENTS_COPY, SUPPLEMENT, WRONG_RESULTS, HISTORY]
+                .map(|name| self.0.join(name));
             for path in requests.chain(rest) {
                 remove(&path)?;
             }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::file::{ReadError, Stored, without_bom};
 use super::inventory::Inventory;
-use crate::health::{Convictions, Event, EventLog, History};
+use crate::health::{Convictions, Event, EventLog, History, Supplement};
 use crate::model::units::counted;
 
 pub trait Format: Clone {
@@ -58,6 +58,16 @@ impl Stored for History {
 }
 
 impl Document for History {
+    fn needs_saving(&self, saved: &Self) -> bool {
+        self.needs_saving(saved)
+    }
+}
+
+impl Stored for Supplement {
+    const VERSION: u64 = 1;
+}
+
+impl Document for Supplement {
     fn needs_saving(&self, saved: &Self) -> bool {
         self.needs_saving(saved)
     }

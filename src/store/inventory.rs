@@ -43,6 +43,10 @@ struct StoredDescription {
     uuid: Option<Uuid>,
     pci_address: Option<PciAddress>,
     memory_bytes: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unique_id: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    serial: Option<Text>,
 }
 
 impl Stored for Inventory {

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, bail};
 use serde_json::{Map, Value};
 
-use super::directory::{EVENTS, EVENTS_COPY, HISTORY, INVENTORY, WRONG_RESULTS};
+use super::directory::{EVENTS, EVENTS_COPY, HISTORY, INVENTORY, SUPPLEMENT, WRONG_RESULTS};
 use super::file::{self, ReadError};
 use super::formats::{Format, WrongResults};
 use super::inventory::Inventory;
 use super::{Lock, LockName, StateDirectory, reserve};
-use crate::health::{EventLog, History};
+use crate::health::{EventLog, History, Supplement};
 use crate::model::{Device, Text, Timestamp};
 
 /// Bounds how far back `last_seen` can fall after a power cut.
@@ -24,6 +24,7 @@ pub struct Store {
     inventory: SavedFile<Inventory>,
     events: [SavedFile<EventLog>; 2],
     history: SavedFile<History>,
+    supplement: SavedFile<Supplement>,
     wrong_results: SavedFile<WrongResults>,
 }
 
@@ -33,6 +34,7 @@ pub struct Loaded {
     pub inventory: Option<Inventory>,
     pub events: Option<EventLog>,
     pub history: Option<History>,
+    pub supplement: Option<Supplement>,
     pub wrong_results: Option<WrongResults>,
     /// Files that are left alone, and tried again the next time.
     pub unread: Vec<Text>,
@@ -61,6 +63,7 @@ impl Store {
             inventory: SavedFile::new(INVENTORY),
             events: [EVENTS_COPY, EVENTS].map(SavedFile::new),
             history: SavedFile::new(HISTORY),
+            supplement: SavedFile::new(SUPPLEMENT),
             wrong_results: SavedFile::new(WRONG_RESULTS),
         }
     }
@@ -103,6 +106,9 @@ impl Store {
             // Its records would all seem to be of forgotten devices.
             _ => loaded.history = None,
         }
+        if self.history.is_read {
+            loaded.supplement = self.supplement.load(directory, &mut loaded);
+        }
         loaded
     }
 
@@ -141,10 +147,12 @@ impl Store {
         for file in &mut self.events {
             file.save(directory, events)?;
         }
-        self.history.save(directory, history)?;
+        let (history, supplement) = history.clone().split();
+        self.supplement.save(directory, &supplement)?;
+        self.history.save(directory, &history)?;
         let wrong_results = WrongResults {
-            convictions: history.convictions.clone(),
-            carried_out: history.carried_out.clone(),
+            convictions: history.convictions,
+            carried_out: history.carried_out,
         };
         self.wrong_results.save(directory, &wrong_results)?;
         reserve::keep(directory);
@@ -153,7 +161,11 @@ impl Store {
 
     /// The next save also writes the dates and ages that have only moved on.
     pub fn refresh(&mut self) {
-        (self.inventory.saved, self.history.saved) = (None, None);
+        (
+            self.inventory.saved,
+            self.history.saved,
+            self.supplement.saved,
+        ) = (None, None, None);
     }
 
     fn relock(&mut self) -> anyhow::Result<()> {

@@ -1,17 +1,21 @@
 //! Busy or broken: the signs before a probe, and what a driver's refusal during one means.
 
+use std::fmt::Display;
+use std::mem::ManuallyDrop;
 use std::time::Duration;
 
+use nvml_wrapper::Nvml;
 use opencl3::error_codes::{
     CL_COMPILER_NOT_AVAILABLE, CL_DEVICE_NOT_AVAILABLE, CL_INVALID_DEVICE,
     CL_MEM_OBJECT_ALLOCATION_FAILURE,
 };
 
-use super::nvml;
+use super::nvml::{self, Mode, Usage};
+use super::protocol::News;
 use crate::host::load::Load;
-use crate::host::sysfs::PciDevice;
+use crate::host::sysfs::{Memory, PciDevice};
 use crate::model::{
-    DeviceType, FailureReason, GpuVendor, HostLoad, ProbeOutcome, ProbeTask, SkipReason, WhenInUse,
+    DeviceType, FailureReason, HostLoad, NvmlUse, ProbeOutcome, ProbeTask, SkipReason, WhenInUse,
     units,
 };
 use crate::opencl::Stop;
@@ -21,35 +25,50 @@ const IDLE_PERCENT: u32 = 10;
 /// NVML averages over up to a second, and counts its own waking of a card as load.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(1500);
 
-/// Read before the driver is loaded.
-pub struct Signs {
-    host_load: Option<Load>,
-    busy_percent: Option<u32>,
-    nvml: Vec<nvml::Reading>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Probe,
+    BurnIn,
 }
 
-impl Signs {
-    pub fn read(task: &ProbeTask, slots: &[PciDevice]) -> Self {
-        let is_cpu = task.device.is_cpu();
-        let library = is_nvidia(task).then(nvml::open).flatten();
-        let sample = || {
-            library
-                .as_ref()
-                .map(|library| nvml::read(library, &task.device))
-                .unwrap_or_default()
-        };
-        let mut signs = Self {
-            host_load: (is_cpu && task.host_load == HostLoad::Respect)
+/// How a device is in use. First read before its driver is loaded.
+pub struct Activity<'a> {
+    task: &'a ProbeTask,
+    slots: &'a [PciDevice],
+    tell: &'a dyn Fn(News),
+    /// It is never shut down, where it could still hang. The process ends soon.
+    library: Option<ManuallyDrop<Nvml>>,
+    host_load: Option<Load>,
+    busy_percent: Option<u32>,
+    nvml: Vec<Usage>,
+}
+
+impl<'a> Activity<'a> {
+    pub fn read(task: &'a ProbeTask, slots: &'a [PciDevice], tell: &'a dyn Fn(News)) -> Self {
+        let asks_nvml = task.device.is_nvidia_card() && task.nvml == NvmlUse::Ask;
+        let open = || in_nvml(tell, nvml::open).ok().map(ManuallyDrop::new);
+        let mut activity = Self {
+            task,
+            slots,
+            tell,
+            library: asks_nvml.then(open).flatten(),
+            host_load: (task.device.is_cpu() && task.host_load == HostLoad::Respect)
                 .then(Load::sample)
                 .flatten(),
             busy_percent: slots.iter().filter_map(PciDevice::busy_percent).max(),
-            nvml: sample(),
+            nvml: Vec::new(),
         };
-        if signs.jobs() == 0 && signs.nvml_load() > Some(IDLE_PERCENT) {
+        activity.nvml = activity.ask_nvml();
+        if activity.jobs() == 0 && activity.nvml_load() > Some(IDLE_PERCENT) {
             std::thread::sleep(SAMPLE_INTERVAL);
-            signs.nvml = sample();
+            activity.nvml = activity.ask_nvml();
         }
-        signs
+        activity
+    }
+
+    fn ask_nvml(&self) -> Vec<Usage> {
+        let ask = |library| in_nvml(self.tell, || nvml::usage_of(library, &self.task.device));
+        self.library.as_deref().map(ask).unwrap_or_default()
     }
 
     fn jobs(&self) -> usize {
@@ -61,7 +80,10 @@ impl Signs {
     }
 
     pub fn free_bytes(&self) -> Option<u64> {
-        self.nvml.iter().filter_map(|card| card.free_bytes).min()
+        self.nvml
+            .iter()
+            .filter_map(|card| Some(card.memory?.free))
+            .min()
     }
 
     pub fn load_percent(&self) -> u32 {
@@ -69,30 +91,43 @@ impl Signs {
     }
 
     /// The outcome of a probe that must not begin.
-    pub fn forbid(&self, task: &ProbeTask) -> Option<ProbeOutcome> {
-        if let [
-            nvml::Reading {
-                fault: Some(fault), ..
-            },
-        ] = &self.nvml[..]
-        {
-            return Some(ProbeOutcome::failed(
-                FailureReason::Context,
-                format!("NVML says that {fault}"),
-            ));
+    pub fn forbid(&self) -> Option<ProbeOutcome> {
+        let task = self.task;
+        match self.nvml[..] {
+            [
+                Usage {
+                    fault: Some(fault), ..
+                },
+            ] if task.when_in_use != WhenInUse::Force => {
+                let detail = format!("NVML says that {fault}");
+                return Some(ProbeOutcome::failed(FailureReason::Context, detail));
+            }
+            [
+                Usage {
+                    mode: Some(Mode::Prohibited),
+                    ..
+                },
+            ] => {
+                let detail = "its compute mode prohibits every context";
+                return Some(ProbeOutcome::skipped(SkipReason::Unavailable, detail));
+            }
+            _ => {}
         }
         if task.when_in_use == WhenInUse::SkipBusyAndExclusive
-            && self.nvml.iter().any(|card| card.is_exclusive == Some(true))
+            && self
+                .nvml
+                .iter()
+                .any(|card| card.mode == Some(Mode::Exclusive))
         {
             let detail = "it is in exclusive mode, where a probe would lock out a job that starts";
             return Some(ProbeOutcome::skipped(SkipReason::ExclusiveMode, detail));
         }
-        self.of_a_job(task)
+        self.of_a_job()
             .filter(|_| task.when_in_use != WhenInUse::Force)
             .map(busy)
     }
 
-    fn of_a_job(&self, task: &ProbeTask) -> Option<String> {
+    fn of_a_job(&self) -> Option<String> {
         if let Some(load) = self.host_load.filter(|load| load.is_high()) {
             Some(load.to_string())
         } else if self.jobs() > 0 {
@@ -102,32 +137,62 @@ impl Signs {
         } else {
             let free = self
                 .free_bytes()
-                .filter(|free| free / 2 < task.max_bytes_of(task.device.memory_bytes))?;
+                .filter(|free| free / 2 < self.wanted_bytes())?;
             Some(format!("only {} is free", units::bytes(free)))
         }
     }
 
+    fn wanted_bytes(&self) -> u64 {
+        self.task.max_bytes_of(self.task.device.memory_bytes)
+    }
+
+    /// The least that is free now. A partition has only a share of what its card has free.
+    fn free_bytes_now(&self) -> Option<u64> {
+        let size = self.task.device.memory_bytes?;
+        let cards: Vec<_> = match &self.library {
+            Some(_) => self.ask_nvml().iter().map(|card| card.memory).collect(),
+            None => self.slots.iter().map(PciDevice::memory).collect(),
+        };
+        let free = |memory: Memory| memory.free.min(size.saturating_sub(memory.used));
+        cards.into_iter().map(|memory| memory.map(free)).min()?
+    }
+
+    /// A burn-in asks for nearly all that is free, so only a probe's refusal can be a failure.
+    fn refused_memory(&self, error: impl Display, phase: Phase) -> ProbeOutcome {
+        match (phase == Phase::Probe)
+            .then(|| self.free_bytes_now())
+            .flatten()
+        {
+            Some(free) if free / 2 >= self.wanted_bytes() => ProbeOutcome::failed(
+                FailureReason::Kernel,
+                format!(
+                    "it refuses memory, though {} is free: {error}",
+                    units::bytes(free)
+                ),
+            ),
+            _ => busy(format!("its memory is full: {error}")),
+        }
+    }
+
     /// A refusal is `busy` only where something can be holding the device.
-    pub fn explain(&self, task: &ProbeTask, stop: Stop) -> ProbeOutcome {
+    pub fn explain(&self, stop: Stop, phase: Phase) -> ProbeOutcome {
+        let task = self.task;
         let (stage, error, detail) = match stop {
             Stop::Concluded(outcome) => return *outcome,
             Stop::Damaged(damage) => return ProbeOutcome::wrong_result("global memory", damage),
-            Stop::OnlyWithLessMemory(error) => return busy(format!("its memory is full: {error}")),
+            Stop::OnlyWithLessMemory(error) => return self.refused_memory(error, phase),
             Stop::Refused {
                 stage,
                 error,
                 detail,
             } => (stage, error, detail),
         };
-        let is_shared = !self.nvml.is_empty()
-            && self
-                .nvml
-                .iter()
-                .all(|card| card.is_exclusive == Some(false));
-        let can_be_held = (is_nvidia(task) && !is_shared)
+        let is_shared =
+            !self.nvml.is_empty() && self.nvml.iter().all(|card| card.mode == Some(Mode::Shared));
+        let can_be_held = (task.device.is_nvidia_card() && !is_shared)
             || task.device.device_type == Some(DeviceType::Accelerator);
         match (stage, error.status) {
-            (_, CL_MEM_OBJECT_ALLOCATION_FAILURE) => busy(format!("its memory is full: {error}")),
+            (_, CL_MEM_OBJECT_ALLOCATION_FAILURE) => self.refused_memory(error, phase),
             (FailureReason::Context, CL_DEVICE_NOT_AVAILABLE | CL_INVALID_DEVICE)
                 if can_be_held =>
             {
@@ -141,8 +206,12 @@ impl Signs {
     }
 }
 
-fn is_nvidia(task: &ProbeTask) -> bool {
-    task.device.maker() == Some(GpuVendor::Nvidia) && !task.device.is_cpu()
+/// So that the parent does not blame the card if NVML crashes or hangs.
+fn in_nvml<T>(tell: &dyn Fn(News), call: impl FnOnce() -> T) -> T {
+    tell(News::EntersNvml);
+    let answer = call();
+    tell(News::LeavesNvml);
+    answer
 }
 
 fn busy(detail: String) -> ProbeOutcome {

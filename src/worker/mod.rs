@@ -35,6 +35,7 @@ fn serve() -> anyhow::Result<()> {
             let listed = opencl::enumerate(assignment.library.as_deref(), *detail, sysfs.as_ref());
             send(protocol::to_line(&listed)?)?;
         }
+        Task::AskNvml(devices) => send(protocol::to_line(&nvml::report(devices))?)?,
         // A parent that no longer listens is about to end this process.
         Task::Probe(task) => probe::run(
             task,

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::busy::Signs;
+use super::busy::{Activity, Phase};
 use super::protocol::{News, ProbeReply};
 use crate::host::sysfs;
 use crate::model::{Findings, Link, ProbeOutcome, ProbeTask};
@@ -23,9 +23,9 @@ pub fn run(
     let started = Instant::now();
     let slots = sysfs::slots_of(task.sysfs.as_ref(), &task.device, task.claim);
     let slot = slots.first().filter(|_| task.device.pci_address.is_some());
-    let signs = Signs::read(task, &slots);
-    if let Some(outcome) = signs.forbid(task) {
-        let at_work = slot.filter(|_| signs.load_percent() >= Link::LOADED_PERCENT);
+    let activity = Activity::read(task, &slots, tell);
+    if let Some(outcome) = activity.forbid() {
+        let at_work = slot.filter(|_| activity.load_percent() >= Link::LOADED_PERCENT);
         return tell(News::Ended(ProbeReply {
             outcome,
             loaded_link: at_work.and_then(|slot| slot.link()),
@@ -60,14 +60,16 @@ pub fn run(
         },
         after_transfers: &mut || links.extend(slot.and_then(|slot| slot.link())),
     };
+    let mut phase = Phase::Probe;
     let measured = opencl::probe(task, library, started, hooks, |bench, probed| {
         let Some(burn_in) = task.burn_in else {
             return Ok(());
         };
+        phase = Phase::BurnIn;
         let allowance = Allowance {
             share: burn_in.memory,
             sharers: burn_in.sharers,
-            free_bytes: signs.free_bytes(),
+            free_bytes: activity.free_bytes(),
             sysfs: task.sysfs.as_ref(),
         };
         opencl::burn_in(bench, probed, &allowance, burn_in.length, &mut |found| {
@@ -80,7 +82,7 @@ pub fn run(
         tell(News::Found(findings));
     }
     tell(News::Ended(ProbeReply {
-        outcome: measured.map_or_else(|stop| signs.explain(task, stop), ProbeOutcome::Measured),
+        outcome: measured.map_or_else(|stop| activity.explain(stop, phase), ProbeOutcome::Measured),
         loaded_link: (links.into_iter()).max_by_key(|link| (link.width, link.speed)),
     }));
 }

@@ -1,11 +1,13 @@
 //! What a worker is asked. Each message is one line of JSON. The reply to `Enumerate` is an
-//! `Enumeration`; the replies to `Probe` are `News`, up to `Ended`.
+//! `Enumeration`, and that to `AskNvml` an `NvmlReply`. The replies to `Probe` are `News`, up to `Ended`.
 
 use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Detail, Findings, Link, ProbeOutcome, ProbeTask};
+use crate::model::{
+    Description, Detail, Findings, Link, NvmlStatus, ProbeOutcome, ProbeTask, Signs,
+};
 
 /// The hidden command that makes this program a worker.
 pub const WORKER_COMMAND: &str = "worker";
@@ -23,13 +25,23 @@ pub struct Assignment {
 #[derive(Serialize, Deserialize)]
 pub enum Task {
     Enumerate { detail: Detail, sysfs: OsString },
+    AskNvml(Vec<Description>),
     Probe(Box<ProbeTask>),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct NvmlReply {
+    /// In the order of the question.
+    pub cards: Vec<Option<Signs>>,
+    pub status: NvmlStatus,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum News {
     /// An attempt to build optional tests begins; None when it is over.
     Building(Option<usize>),
+    EntersNvml,
+    LeavesNvml,
     /// The device's UUID is not the one that it had when it was listed.
     OtherUuid(uuid::Uuid),
     /// From a burn-in, whose deadline begins anew with each message.

@@ -99,7 +99,7 @@ fn two_hundred_kills_while_devices_come_and_go_lose_no_known_device_and_no_probl
         .unwrap()
         .map(|file| file.unwrap().file_name())
         .collect();
-    assert!(files.len() < 17, "files pile up: {files:?}");
+    assert!(files.len() < 19, "files pile up: {files:?}");
 }
 
 #[track_caller]

@@ -31,8 +31,9 @@ fn release_0_2_0_sees_each_wrong_result_destroys_nothing_and_what_it_finds_count
         "nvidia",
         &gpu(4).set_devices("faults", json!({"corrupt": 1})),
     );
-    host.run(&["probe", CARDS[0], CARDS[1], "0000:1d:00.0"])
-        .expect_status(1);
+    for card in [CARDS[0], CARDS[1], "0000:1d:00.0"] {
+        host.run(&["probe", card]).expect_status(1);
+    }
     // The fourth card is away during the rollback.
     host.install("nvidia", &gpu(3));
     host.run(&["forget", "--missing"]).success();

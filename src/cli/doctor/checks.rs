@@ -3,7 +3,7 @@
 use crate::health::Status;
 use crate::health::setup::SetupProblem;
 use crate::model::facts::Facts;
-use crate::model::{Description, Device, DeviceType, GpuVendor, Snapshot, is_pass_through};
+use crate::model::{Device, GpuVendor, Snapshot, is_pass_through};
 use crate::os::{LOADER, words};
 use crate::properties;
 
@@ -28,16 +28,6 @@ pub fn rights(facts: &Facts) -> Option<SetupProblem> {
     ))
 }
 
-pub fn nvidia_versions(facts: &Facts) -> Option<SetupProblem> {
-    let (module, library) = (
-        facts.nvidia_module_version.as_ref()?,
-        facts.nvidia_library_version.as_ref()?,
-    );
-    let what = format!("NVIDIA's kernel module is version {module}, but its library is {library}.");
-    let remedy = "Reboot or reload the module after an upgrade. A container keeps the old libraries until it is restarted.";
-    (module != library).then(|| SetupProblem::critical(what, remedy))
-}
-
 pub fn loader(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
     if snapshot
         .drivers
@@ -59,7 +49,11 @@ pub fn loader(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
 
 /// A vendor's library or card that gives no device: the usual fault in a container.
 pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
-    let served = |vendor| gpus(snapshot).any(|gpu| gpu.maker() == Some(vendor));
+    let served = |vendor| {
+        snapshot
+            .listed_gpus()
+            .any(|gpu| gpu.maker() == Some(vendor))
+    };
     let mut problems = Vec::new();
     for library in &facts.unregistered {
         if library
@@ -88,14 +82,29 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
     {
         let is_here = |device: &Device| device.description.pci_address == Some(card.address);
         // A driver that gives no addresses may be serving any card of its vendor.
-        let maybe_served =
-            gpus(snapshot).any(|gpu| gpu.pci_address.is_none() && gpu.maker() == Some(card.vendor));
-        // Whether a listed card's twin is a problem is for the verdict to say.
+        let maybe_served = snapshot
+            .listed_gpus()
+            .any(|gpu| gpu.pci_address.is_none() && gpu.maker() == Some(card.vendor));
+        // Whether it is a problem is for the verdict to say. This only adds what is lacking.
         let is_judged = snapshot
             .unlisted
             .iter()
             .any(|gpu| gpu.address == card.address);
-        if maybe_served || is_judged || snapshot.devices.iter().any(is_here) {
+        let is_installed = served(card.vendor)
+            || snapshot.has_driver_of(card.vendor)
+            || facts
+                .unregistered
+                .iter()
+                .any(|it| it.vendor == Some(card.vendor));
+        let is_told = is_judged && is_installed && !snapshot.devices.is_empty();
+        if maybe_served
+            || is_told
+            || snapshot
+                .devices
+                .iter()
+                .chain(&snapshot.excluded)
+                .any(is_here)
+        {
             continue;
         }
         let holder = card
@@ -113,11 +122,16 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
             GpuVendor::Amd => "ROCm's OpenCL runtime, or Mesa's rusticl",
             GpuVendor::Intel => "intel-opencl-icd, or Mesa's rusticl",
         };
-        let remedy = format!(
-            "If jobs should use it, install {driver}. A container also needs the device passed in."
-        );
+        let advice = match is_installed {
+            true => format!(
+                "Its vendor's driver is there. Look in {} for why it leaves the card out.",
+                words::SYSTEM_LOG
+            ),
+            false => format!("If jobs should use it, install {driver}."),
+        };
+        let remedy = format!("{advice} A container also needs the device passed in.");
         problems.push(SetupProblem::new(
-            critical_if(gpus(snapshot).next().is_none()),
+            critical_if(snapshot.devices.is_empty()),
             what,
             remedy,
         ));
@@ -126,7 +140,7 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
 }
 
 pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
-    let has_gpu = gpus(snapshot).next().is_some();
+    let has_gpu = snapshot.listed_gpus().next().is_some();
     let any_missing = !snapshot.devices.iter().all(Device::is_present);
     let mut problems = Vec::new();
     for (name, value) in &facts.hiding_variables {
@@ -205,11 +219,4 @@ pub fn daemon(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
         )
     });
     unread.chain(unwatched).collect()
-}
-
-fn gpus(snapshot: &Snapshot) -> impl Iterator<Item = &Description> {
-    let present = snapshot.devices.iter().filter(|device| device.is_present());
-    present
-        .map(|device| &device.description)
-        .filter(|gpu| gpu.device_type == Some(DeviceType::Gpu))
 }

@@ -1,6 +1,7 @@
 //! `doctor`: every problem, what is wrong with the set-up, and the remedies.
 
 mod checks;
+mod nvidia;
 mod setup;
 #[cfg(test)]
 mod tests;
@@ -25,13 +26,18 @@ pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCo
     let watched = rounds.directory.path().display().to_string();
     let mut monitor = flags.monitor(rounds, Purpose::Look).await?;
     terminal::progress("Asking the drivers");
-    let listed = monitor.list().await;
+    let gpus = host::sysfs::gpus(&sysfs);
+    let mut listed = monitor.list().await;
+    if listed.is_ok() && nvidia::offers_nothing(&gpus, &monitor.state().snapshot()) {
+        listed = monitor.examine_nvml().await;
+    }
     terminal::progress("");
     listed?;
     let verdict = monitor.verdict().await;
     let directory = flags.directory(Access::Write);
     let facts = Facts {
-        gpus: host::sysfs::gpus(&sysfs),
+        gpus,
+        has_nvswitch: host::sysfs::has_nvswitch(&sysfs),
         hiding_variables: host::hiding_variables(),
         worker_cache_error: Cache::find(directory.path()).err().map(Text::from),
         state_directory_error: os::why_unwritable(directory.path()),

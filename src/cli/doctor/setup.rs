@@ -1,7 +1,7 @@
 //! What `doctor` adds to the verdict: problems of the host's set-up and of this user's environment.
 //! Nothing here does I/O.
 
-use super::checks;
+use super::{checks, nvidia};
 use crate::health::Status;
 use crate::health::setup::{SetupProblem, of_settings};
 use crate::model::facts::Facts;
@@ -11,7 +11,7 @@ use crate::model::{PauseScope, Snapshot, Timestamp};
 pub fn problems(facts: &Facts, snapshot: &Snapshot, now: Timestamp) -> Vec<SetupProblem> {
     let mut problems: Vec<_> = checks::rights(facts)
         .into_iter()
-        .chain(checks::nvidia_versions(facts))
+        .chain(nvidia::cause(facts, snapshot))
         .collect();
     if snapshot.pause() != Some(PauseScope::All) {
         problems.extend(checks::loader(facts, snapshot));

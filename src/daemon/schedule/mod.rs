@@ -16,6 +16,8 @@ use crate::state::State;
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// Leaves the other half of a minute for a driver's cards to take their turns.
 const MAX_FOLLOW_UP_DELAY: Duration = Duration::from_secs(30);
+/// A probe waits so long for NVML's word, which may condemn its card.
+const MAX_NVML_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Schedule {
     enumerate_interval: Duration,
@@ -28,6 +30,7 @@ pub struct Schedule {
     enumerating: BTreeSet<Text>,
     /// Drivers that are watched closely even while their cards sleep.
     troubled: BTreeSet<Text>,
+    awaiting_nvml: BTreeMap<Text, Instant>,
     probing: bool,
     /// Devices that a probe has run on since the start.
     probed: BTreeSet<Handle>,
@@ -55,6 +58,7 @@ impl Schedule {
             troubled: BTreeSet::new(),
             next_probe: BTreeMap::new(),
             enumerating: BTreeSet::new(),
+            awaiting_nvml: BTreeMap::new(),
             probing: false,
             probed: BTreeSet::new(),
             held_back: BTreeSet::new(),
@@ -133,6 +137,7 @@ impl Schedule {
                 .filter(|_| !self.urgent.contains(&handle));
             let wanted = device.live.reading.is_some()
                 && at.is_none_or(|&at| at <= now)
+                && (self.awaiting_nvml.get(&device.driver)).is_none_or(|&until| until <= now)
                 && state.settings().probes(device);
             Some((
                 at,
@@ -165,7 +170,7 @@ impl Schedule {
         for device in state
             .devices()
             .iter()
-            .filter(|device| device.is_available() != Some(false))
+            .filter(|device| device.is_available() != Some(false) && device.fault().is_none())
         {
             let (handle, has_failed) = (device.live.handle, device.probes.failure().is_some());
             let driver_version = device.description.driver_version.clone();
@@ -207,6 +212,10 @@ impl Schedule {
 
     pub fn probe_at_once(&mut self, devices: impl IntoIterator<Item = Handle>) {
         self.urgent.extend(devices);
+    }
+
+    pub fn await_nvml(&mut self, driver: Text, now: Instant) {
+        self.awaiting_nvml.insert(driver, now + MAX_NVML_WAIT);
     }
 
     pub fn note(&mut self, update: &Update, now: Instant) {
@@ -257,6 +266,7 @@ impl Schedule {
                 self.enumerating.remove(&driver);
                 self.last_enumeration.insert(driver, now);
             }
+            Job::AskNvml(driver) => _ = self.awaiting_nvml.remove(&driver),
             Job::Probe(_) => self.probing = false,
         }
     }

@@ -221,6 +221,7 @@ fn asked_at(state: &State, mut schedule: Schedule, start: Instant) -> Vec<u32> {
 fn a_driver_is_asked_seldom_while_a_card_sleeps_and_all_is_well() {
     let slot = |is_asleep| {
         Bus::Occupied(Slot {
+            counts: Default::default(),
             address: PciAddress::new(0, 1, 0, 0).unwrap(),
             ids: None,
             kernel_driver: Some("nvidia".into()),

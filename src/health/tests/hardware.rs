@@ -128,6 +128,7 @@ impl Hardware {
                 }),
                 max_speed: Some(16000),
             }),
+            counts: KernelCounts::default(),
         }
     }
 
@@ -139,7 +140,8 @@ impl Hardware {
             .filter(|card| known.iter().all(|(_, it)| it != card));
         let gpu = |card| UnlistedGpu {
             address: address(card),
-            ids: ids(),
+            ids: Some(ids()),
+            runtime: None,
             kernel_driver: self.slot(card).kernel_driver,
             is_kept_out: false,
             is_barred: false,

@@ -25,7 +25,7 @@ pub fn at_slot(device: &Path) -> Option<Link> {
 }
 
 /// A switch on the card is two bridges of the GPU's own vendor, with a port above them.
-fn top_of_card(device: &Path) -> &Path {
+pub fn top_of_card(device: &Path) -> &Path {
     let own = maker(device);
     let same_vendor = |bridge: &&Path| own.is_some() && maker(bridge) == own;
     let Some(downstream) = bridge_above(device).filter(same_vendor) else {
@@ -44,12 +44,15 @@ fn top_of_card(device: &Path) -> &Path {
     }
 }
 
-fn bridge_above(device: &Path) -> Option<&Path> {
-    let is_bridge = |above: &&Path| match read_text(above.join("class")) {
+pub fn bridge_above(device: &Path) -> Option<&Path> {
+    device.parent().filter(|above| is_bridge(above))
+}
+
+pub fn is_bridge(device: &Path) -> bool {
+    match read_text(device.join("class")) {
         Some(class) => class.starts_with(BRIDGE_CLASS),
-        None => above.join("max_link_width").exists(),
-    };
-    device.parent().filter(is_bridge)
+        None => device.join("max_link_width").exists(),
+    }
 }
 
 /// From `16.0 GT/s PCIe`, or an older kernel's `8 GT/s`.

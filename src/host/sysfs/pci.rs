@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::link::{self, maker};
 use crate::model::facts::GpuOnBus;
-use crate::model::{GpuVendor, Link, PciAddress, PciIds, Slot, Text, UnlistedGpu};
+use crate::model::units::MIB;
+use crate::model::{
+    GpuVendor, Identity, KernelCounts, Link, PciAddress, PciIds, Slot, Text, UnlistedGpu,
+};
 use crate::os::{self, read_number, read_text};
 
 const DISPLAY_CLASS: &str = "0x03";
@@ -16,6 +19,20 @@ const ACCELERATOR_CLASS: &str = "0x12";
 pub struct PciDevice {
     pub address: PciAddress,
     pub(super) folder: PathBuf,
+}
+
+/// A card's own memory, in bytes.
+#[derive(Clone, Copy)]
+pub struct Memory {
+    pub free: u64,
+    pub used: u64,
+}
+
+impl Memory {
+    /// Any context takes more.
+    pub fn is_unused(self) -> bool {
+        self.used < 64 * MIB
+    }
 }
 
 pub(super) fn pci_devices(sysfs: &Path) -> PathBuf {
@@ -49,6 +66,12 @@ pub fn gpus(sysfs: &Path) -> Vec<GpuOnBus> {
     all(sysfs).iter().filter_map(gpu).collect()
 }
 
+/// The cards behind NVIDIA's switches do not work without the fabric manager.
+pub fn has_nvswitch(sysfs: &Path) -> bool {
+    let mut drivers = all(sysfs).into_iter().filter_map(|it| it.kernel_driver());
+    drivers.any(|driver| &*driver == "nvidia-nvswitch")
+}
+
 impl PciDevice {
     pub fn at(sysfs: &Path, address: PciAddress) -> Self {
         Self {
@@ -80,7 +103,7 @@ impl PciDevice {
     }
 
     /// Reading this does not wake the card, as reading its link or its load would.
-    fn is_asleep(&self) -> bool {
+    pub(super) fn is_asleep(&self) -> bool {
         self.text("power/runtime_status")
             .is_some_and(|status| status.starts_with("suspend"))
     }
@@ -88,6 +111,14 @@ impl PciDevice {
     /// Only amdgpu tells.
     pub fn busy_percent(&self) -> Option<u32> {
         (!self.is_asleep()).then(|| read_number(self.folder.join("gpu_busy_percent")))?
+    }
+
+    /// Only amdgpu tells.
+    pub fn memory(&self) -> Option<Memory> {
+        let bytes = |file| read_number::<u64>(self.folder.join(file));
+        let used = bytes("mem_info_vram_used")?;
+        let free = bytes("mem_info_vram_total")?.checked_sub(used)?;
+        Some(Memory { free, used })
     }
 
     pub fn link(&self) -> Option<Link> {
@@ -114,7 +145,33 @@ impl PciDevice {
         })
     }
 
-    pub(super) fn slot(&self) -> Slot {
+    /// amdgpu's `unique_id` or `serial_number`. Reading them does not wake the card.
+    pub(super) fn number(&self, file: &str) -> Option<Text> {
+        Identity::number(self.text(file)?)
+    }
+
+    /// An APU's graphics come with the processor, and need not be meant for any job.
+    fn runtime(&self) -> Option<GpuVendor> {
+        let is_no_apu = || {
+            let has_own_switch = |card: PathBuf| link::top_of_card(&card) != card;
+            self.folder.join("board_info").exists()
+                || self
+                    .text("mem_info_vram_vendor")
+                    .is_some_and(|it| &*it != "unknown")
+                || self
+                    .text("class")
+                    .is_some_and(|it| it.starts_with(ACCELERATOR_CLASS))
+                || self.folder.canonicalize().is_ok_and(has_own_switch)
+        };
+        match &*self.kernel_driver()? {
+            "nvidia" => Some(GpuVendor::Nvidia),
+            "amdgpu" if is_no_apu() => Some(GpuVendor::Amd),
+            _ => None,
+        }
+    }
+
+    /// For the device at `claimed`. Only the first of a card's partitions gets its counts.
+    pub(super) fn slot(&self, claimed: PciAddress) -> Slot {
         // The load is read on both sides of the link, which drops as soon as a job ends.
         let (before, link, after) = (self.busy_percent(), self.link(), self.busy_percent());
         Slot {
@@ -124,11 +181,19 @@ impl PciDevice {
             is_asleep: self.is_asleep(),
             busy_percent: before.min(after),
             link,
+            counts: match claimed == self.address {
+                true => self.counts(),
+                false => KernelCounts::default(),
+            },
         }
     }
 
-    pub(super) fn as_unlisted(&self, known: &[PciIds]) -> Option<UnlistedGpu> {
-        let ids = self.ids().filter(|ids| known.contains(ids))?;
+    pub(super) fn as_unlisted(&self, known: &[PciIds], lists_a_gpu: bool) -> Option<UnlistedGpu> {
+        let ids = self.ids();
+        let runtime = (!lists_a_gpu).then(|| self.runtime()).flatten();
+        if runtime.is_none() && !known.contains(ids.as_ref()?) {
+            return None;
+        }
         let files = self
             .folder
             .join("drm")
@@ -146,6 +211,7 @@ impl PciDevice {
         Some(UnlistedGpu {
             address: self.address,
             ids,
+            runtime,
             // A virtual function may have the ids of its card.
             is_kept_out: self.folder.join("physfn").exists()
                 || (is_overridden && kernel_driver.is_none()),

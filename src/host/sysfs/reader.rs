@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::claim;
 use super::pci::{all, pci_devices};
-use crate::model::{Bus, BusReading, Device, PciAddress};
+use crate::model::{Bus, BusReading, Description, Device, GpuVendor, PciAddress};
 
 const TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -40,7 +40,7 @@ impl BusReader {
             };
             let bus = self.ask(address, move || {
                 claim::slot_at(&sysfs, address, &description)
-                    .map_or(Bus::Absent, |card| Bus::Occupied(card.slot()))
+                    .map_or(Bus::Absent, |card| Bus::Occupied(card.slot(address)))
             });
             reading.devices.extend(
                 bus.or_else(|| self.last.devices.remove(&handle))
@@ -50,17 +50,13 @@ impl BusReader {
 
         let slots: Vec<_> = reading.devices.values().filter_map(Bus::slot).collect();
         let known_ids: Vec<_> = slots.iter().filter_map(|slot| slot.ids.clone()).collect();
-        let cards = if known_ids.is_empty() {
-            Vec::new()
-        } else {
-            all(sysfs)
-        };
-        for card in cards
+        let lists_a_gpu = (devices.iter()).any(|it| it.is_present() && it.description.is_gpu());
+        for card in all(sysfs)
             .into_iter()
             .filter(|card| slots.iter().all(|slot| slot.address != card.address))
         {
             let (address, known_ids) = (card.address, known_ids.clone());
-            let gpu = self.ask(address, move || card.as_unlisted(&known_ids));
+            let gpu = self.ask(address, move || card.as_unlisted(&known_ids, lists_a_gpu));
             let last = || {
                 self.last
                     .unlisted
@@ -72,6 +68,20 @@ impl BusReader {
         }
         self.last = reading.clone();
         reading
+    }
+
+    /// Adds the numbers that amdgpu knows of a card, and that no OpenCL driver tells.
+    pub fn identify(&mut self, sysfs: &Path, device: &mut Description) {
+        let is_amds = device.maker() == Some(GpuVendor::Amd);
+        let Some(address) = device.pci_address.filter(|_| is_amds) else {
+            return;
+        };
+        let (sysfs, described) = (sysfs.to_owned(), device.clone());
+        let numbers = self.ask(address, move || {
+            let card = claim::slot_at(&sysfs, address, &described)?;
+            Some((card.number("unique_id"), card.number("serial_number")))
+        });
+        (device.unique_id, device.serial) = numbers.flatten().unwrap_or_default();
     }
 
     /// None when the card does not answer, or no thread can be had.

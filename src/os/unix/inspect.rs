@@ -49,6 +49,8 @@ pub fn setup_facts<'a>(sysfs: &Path, drivers: impl Iterator<Item = &'a Driver>) 
         nvidia_module_version: nvidia_module_version(sysfs),
         nvidia_library_version: (registered.iter().chain(nvidia.iter().flatten()))
             .find_map(|file| nvidia_version(file)),
+        lacks_nvidia_uvm: sysfs.join("module/nvidia").exists()
+            && !sysfs.join("module/nvidia_uvm").exists(),
         rusticl_enable: text_of("RUSTICL_ENABLE"),
         user_cache_error: user_cache_error(),
         ..Facts::default()

@@ -1,5 +1,9 @@
 //! What each problem says, and its remedy. A remedy blames the hardware only on evidence.
 
+mod hardware;
+
+pub use hardware::{capability_lost, condemned, differences, hardware_errors, held_back};
+
 use super::convictions::Conviction;
 use super::driver::DriverView;
 use super::episodes::{FLAPPING_EPISODES, WINDOW};
@@ -61,10 +65,12 @@ pub fn no_opencl(snapshot: &Snapshot) -> Problem {
         causes.as_deref().unwrap_or("no driver offers a platform")
     );
     let failure = snapshot.drivers.iter().find_map(|driver| driver.failure());
-    let remedy = format!(
-        "{} {RUN_DOCTOR}",
-        failure.map_or(INSTALL_DRIVER.into(), remedy_for)
-    );
+    let remedy = match failure {
+        Some(failure) => remedy_for(failure),
+        None if snapshot.drivers.is_empty() => INSTALL_DRIVER.into(),
+        None => format!("Look in {SYSTEM_LOG}, and compare with {LIST_OF_CARDS}."),
+    };
+    let remedy = format!("{remedy} {RUN_DOCTOR}");
     Problem::new(Kind::NoOpencl, Subject::Host, text, remedy)
 }
 
@@ -363,12 +369,14 @@ pub fn device_unlisted(gpu: &UnlistedGpu, card: &Labels) -> Problem {
         .map_or("no kernel driver".into(), |name| {
             format!("kernel driver {name}")
         });
-    let text = format!(
-        "{card} is on the bus with {holder}, but driver {} has never listed it",
-        card.driver
-    );
+    let text = match &*card.driver {
+        "" => format!("{card} is on the bus with {holder}, but no OpenCL driver lists a GPU"),
+        driver => {
+            format!("{card} is on the bus with {holder}, but driver {driver} has never listed it")
+        }
+    };
     let remedy = format!(
-        "Look in {SYSTEM_LOG} for why it did not start. If it is meant to be so, name {} in --devices.exclude.",
+        "Look in {SYSTEM_LOG} for why it did not start. {RUN_DOCTOR} If it is meant to be so, name {} in --devices.exclude.",
         gpu.address
     );
     Problem::new(

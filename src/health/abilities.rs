@@ -1,0 +1,122 @@
+//! What a device can do, and once could. An unanswered query changes neither.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Properties, Text};
+use crate::properties::{COMPUTE_UNITS, EXTENSIONS, IMAGE_SUPPORT, VERSION};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Abilities {
+    features: BestAndNow<Features>,
+    /// By platform, since each counts them in its own way.
+    compute_units: BTreeMap<Text, BestAndNow<u64>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct BestAndNow<T> {
+    best: T,
+    now: T,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Features {
+    fp64: Option<bool>,
+    images: Option<bool>,
+    version: Option<(u32, u32)>,
+}
+
+/// From what, to what.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Difference {
+    Fp64 { is_lost: bool },
+    Images { is_lost: bool },
+    Version((u32, u32), (u32, u32)),
+    ComputeUnits(u64, u64),
+}
+
+impl Features {
+    fn read(answers: &Properties) -> Self {
+        let is_fp64 = |name| ["cl_khr_fp64", "cl_amd_fp64"].contains(&name);
+        // As in `OpenCL 3.0 CUDA`.
+        let version = || {
+            let (major, minor) = VERSION.words(answers).nth(1)?.split_once('.')?;
+            major.parse().ok().zip(minor.parse().ok())
+        };
+        Self {
+            fp64: EXTENSIONS
+                .text(answers)
+                .map(|_| EXTENSIONS.words(answers).any(is_fp64)),
+            images: IMAGE_SUPPORT.flag(answers),
+            version: version(),
+        }
+    }
+
+    fn best(self, other: Self) -> Self {
+        Self {
+            fp64: self.fp64.max(other.fp64),
+            images: self.images.max(other.images),
+            version: self.version.max(other.version),
+        }
+    }
+
+    fn differences_to(self, new: Self) -> impl Iterator<Item = Difference> {
+        fn changed<T: PartialEq>(old: Option<T>, new: Option<T>) -> Option<(T, T)> {
+            old.zip(new).filter(|(old, new)| old != new)
+        }
+        let differences = [
+            changed(self.fp64, new.fp64).map(|(is_lost, _)| Difference::Fp64 { is_lost }),
+            changed(self.images, new.images).map(|(is_lost, _)| Difference::Images { is_lost }),
+            changed(self.version, new.version).map(|(old, new)| Difference::Version(old, new)),
+        ];
+        differences.into_iter().flatten()
+    }
+}
+
+impl Abilities {
+    /// Gives what differs from the last answer.
+    pub fn follow(&mut self, platform: &Text, answers: &Properties) -> Vec<Difference> {
+        let (old, new) = (self.features.now, Features::read(answers));
+        self.features.best = self.features.best.best(new);
+        self.features.now = Features {
+            fp64: new.fp64.or(old.fp64),
+            images: new.images.or(old.images),
+            version: new.version.or(old.version),
+        };
+        let mut differences = Vec::from_iter(old.differences_to(new));
+        if let Some(now @ 1..) = COMPUTE_UNITS.number(answers) {
+            let first = BestAndNow { best: now, now };
+            let units = self.compute_units.entry(platform.clone()).or_insert(first);
+            differences
+                .extend((units.now != now).then_some(Difference::ComputeUnits(units.now, now)));
+            *units = BestAndNow {
+                best: units.best.max(now),
+                now,
+            };
+        }
+        differences
+    }
+
+    pub fn losses(&self, platform: &Text) -> Vec<Difference> {
+        let features = self.features.best.differences_to(self.features.now);
+        features.chain(self.lost_units(platform)).collect()
+    }
+
+    pub fn lost_units(&self, platform: &Text) -> Option<Difference> {
+        let &BestAndNow { best, now } = self.compute_units.get(platform)?;
+        (u128::from(now) * 4 < u128::from(best) * 3).then_some(Difference::ComputeUnits(best, now))
+    }
+
+    /// Takes over what the card could do under a driver that is gone.
+    pub fn inherit(&mut self, predecessor: &Self) {
+        self.features.best = self.features.best.best(predecessor.features.best);
+    }
+
+    pub fn accept(&mut self) {
+        self.features.best = self.features.now;
+        self.compute_units
+            .values_mut()
+            .for_each(|units| units.best = units.now);
+    }
+}

@@ -1,0 +1,48 @@
+//! NVIDIA's management library. A query that it refuses is no sign either way.
+
+mod raw;
+mod signs;
+mod usage;
+
+use nvml_wrapper::error::NvmlError;
+use nvml_wrapper::{Device, Nvml};
+
+use crate::model::{Description, Flag};
+use crate::os;
+pub use signs::report;
+pub use usage::{Mode, Usage, usage_of};
+
+pub fn open() -> Result<Nvml, NvmlError> {
+    Nvml::init().or_else(|error| match (&error, os::old_place_of_nvml()) {
+        (NvmlError::LibloadingError(_), Some(place)) => {
+            Nvml::builder().lib_path(place.as_ref()).init()
+        }
+        _ => Err(error),
+    })
+}
+
+/// The whole card, also for one of its MIG instances.
+fn find<'a>(nvml: &'a Nvml, device: &Description) -> Option<Result<Device<'a>, Flag>> {
+    let found = |answer: Result<Device<'a>, NvmlError>| match answer {
+        Ok(card) => Some(Ok(card)),
+        Err(error) => fault_in(&error).map(Err),
+    };
+    let by_address = |address| found(nvml.device_by_pci_bus_id(String::from(address)));
+    (device.pci_address.and_then(by_address))
+        .or_else(|| found(nvml.device_by_uuid(format!("GPU-{}", device.uuid?))))
+}
+
+fn fault_in(error: &NvmlError) -> Option<Flag> {
+    match error {
+        NvmlError::GpuLost => Some(Flag::Lost),
+        NvmlError::ResetRequired => Some(Flag::NeedsReset),
+        _ => None,
+    }
+}
+
+/// Any query may be the one that tells of a fault.
+fn note<T>(answer: Result<T, NvmlError>, fault: &mut Option<Flag>) -> Option<T> {
+    answer
+        .map_err(|error| *fault = fault.or(fault_in(&error)))
+        .ok()
+}
