@@ -4,7 +4,7 @@
 # A value such as 1+60x20 is a problem that ages by a minute, 20 times; _x5 is five minutes without a sample.
 rule_files: [opencl.rules.yml]
 evaluation_interval: 1m
-group_eval_order: [opencl, opencl-exporters, opencl-fleet]
+group_eval_order: [opencl, opencl-hardware, opencl-exporters, opencl-fleet]
 
 tests:
   - name: these fire at once, and resolve when their problem ends
@@ -107,6 +107,10 @@ tests:
         values: 0 1+60x31 0x5
       - series: 'opencl_problem_duration_seconds{job="gpus", instance="n1", problem="memory_shrunk", device_id="a", model="T4"}'
         values: 0 1+60x31 0x5
+      - series: 'opencl_problem_duration_seconds{job="gpus", instance="n1", problem="hardware_errors", device_id="a", model="T4"}'
+        values: 0 1+60x31 0x5
+      - series: 'opencl_problem_duration_seconds{job="gpus", instance="n1", problem="capability_lost", device_id="a", model="T4"}'
+        values: 0 1+60x31 0x5
       - series: 'opencl_problem_duration_seconds{job="gpus", instance="n2", problem="no_device"}'
         values: 0 1+60x31 0x5
     promql_expr_test:
@@ -120,6 +124,8 @@ tests:
           - {value: 1, labels: '{alertname="OpenCLLinkNarrowed", severity="ticket", job="gpus", instance="n1", device_id="a", model="T4"}'}
           - {value: 1, labels: '{alertname="OpenCLDeviceUnlisted", severity="ticket", job="gpus", instance="n1", pci_address="0000:1b:00.0"}'}
           - {value: 1, labels: '{alertname="OpenCLMemoryShrunk", severity="ticket", job="gpus", instance="n1", device_id="a", model="T4"}'}
+          - {value: 1, labels: '{alertname="OpenCLHardwareErrors", severity="ticket", job="gpus", instance="n1", device_id="a", model="T4"}'}
+          - {value: 1, labels: '{alertname="OpenCLCapabilityLost", severity="ticket", job="gpus", instance="n1", device_id="a", model="T4"}'}
           - {value: 1, labels: '{alertname="OpenCLNoDevice", severity="ticket", job="gpus", instance="n2"}'}
       - eval_time: 33m
         expr: group without (alertstate) (ALERTS{alertstate="firing"})

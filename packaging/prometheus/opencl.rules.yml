@@ -21,7 +21,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} is unavailable"
-          description: "Its driver lists it but takes no work for it. Read the kernel log, and reset the card or reboot."
+          description: "Its driver says that it can take no work. Drain the host; `opencl-exporter doctor` tells whether to reset, reboot or replace."
           runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#opencldeviceunavailable
       - alert: OpenCLWrongResult
         expr: max without (problem) (opencl:problem_seconds{problem="wrong_result"}) > 0
@@ -97,7 +97,7 @@ groups:
         expr: max without (problem) (opencl:problem_seconds{problem="slow"}) >= 3600
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} runs at under 70% of its usual speed, or of its twins' speed"
+          summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} runs at under 70% of its usual speed or its twins', or its clock is held back"
           description: "`opencl-exporter doctor` has the figures. Look for throttling, a power cap or a new driver."
           runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclbandwidthdropped
       - alert: OpenCLLinkNarrowed
@@ -112,7 +112,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "The card at {{ $labels.pci_address }} on {{ $labels.instance }} is on the bus, and no OpenCL driver lists it"
-          description: "Cards like it work, so it probably failed at boot. Read the kernel log."
+          description: "It failed at boot, or its OpenCL driver does not work. Read the kernel log, and run `opencl-exporter doctor`."
           runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#opencldeviceunlisted
       - alert: OpenCLMemoryShrunk
         expr: max without (problem) (opencl:problem_seconds{problem="memory_shrunk"}) >= 1800
@@ -135,6 +135,27 @@ groups:
           summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} has passed no probe for a day or more"
           description: "`opencl-exporter doctor` tells why: always busy, a forgotten pause, or no compiler."
           runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclnorecentprobe
+
+  # The same, since Mimir takes only 20 rules in a group. Groups run in no fixed order, so these do not read the recorded series.
+  - name: opencl-hardware
+    interval: 30s
+    rules:
+      - alert: OpenCLHardwareErrors
+        expr: max without (problem, pod, pod_name, kubernetes_pod_name, pod_ip, uid, container_id, controller_revision_hash, pod_template_generation)
+          (last_over_time(opencl_problem_duration_seconds{problem="hardware_errors"}[15m])) >= 1800
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} has new memory or PCIe errors"
+          description: "`opencl-exporter doctor` tells which. Drain the host, then reset the card for memory errors, or reseat it for PCIe errors."
+          runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclhardwareerrors
+      - alert: OpenCLCapabilityLost
+        expr: max without (problem, pod, pod_name, kubernetes_pod_name, pod_ip, uid, container_id, controller_revision_hash, pod_template_generation)
+          (last_over_time(opencl_problem_duration_seconds{problem="capability_lost"}[15m])) >= 1800
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.model }} ({{ $labels.device_id }}) on {{ $labels.instance }} has lost fp64, images, an OpenCL version or compute units"
+          description: "`opencl-exporter doctor` tells which. Look for a new driver. If it is meant to be so, run `opencl-exporter clear {{ $labels.device_id }}`."
+          runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclcapabilitylost
 
   # What an exporter cannot say about itself.
   - name: opencl-exporters

@@ -19,7 +19,7 @@ pub const EPILOGUE: &str = "\
 A DURATION reads 300ms, 1h30m or 14d, in any letter case. A SIZE reads 64MiB or 64M (both binary), or 64MB.
 
 A MATCH, in any letter case, is a device type (gpu, cpu, accelerator, custom), a device_id, a PCI \
-address, a UUID, or a glob with * and ? on the name of a device, its model, its board or its platform. Repeat a flag, or \
+address, a UUID, a serial number, or a glob with * and ? on the name of a device, its model, its board or its platform. Repeat a flag, or \
 use commas, for several.
 
 Drivers are found where the loader looks: OCL_ICD_VENDORS, OCL_ICD_FILENAMES, OPENCL_VENDOR_PATH \

@@ -11,7 +11,7 @@ use crate::monitor::Monitor;
 /// Drop missing devices from the inventory, which ends their alerts
 ///
 /// It works with or without a running daemon. A device that is present cannot be forgotten:
-/// --devices.exclude hides one. A forgotten card with a UUID has its wrong result again if it returns.
+/// --devices.exclude hides one. A forgotten card with an identity has its wrong result again if it returns.
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Forget {

@@ -234,14 +234,12 @@ fn slow(
         {
             problem = wording::slow(card, slowness, Some(version));
         }
-        let is_explained = match slowness.figure.is_transfer() {
-            true => link_is_narrowed,
-            false => record
+        let is_explained = (link_is_narrowed && slowness.figure.is_transfer())
+            || record
                 .hardware
                 .abilities
                 .lost_units(&card.platform)
-                .is_some(),
-        };
+                .is_some();
         let has_alerted = open.is_some_and(Problem::has_alerted);
         (!is_explained || has_alerted).then_some(problem)
     };

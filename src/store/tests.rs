@@ -3,13 +3,14 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::directory::SUPPLEMENT;
 use super::directory::{EVENTS, HISTORY, INVENTORY, WRONG_RESULTS};
 use super::file::ReadError;
 use super::formats::Format;
 use super::inventory::Inventory;
 use super::{Access, StateDirectory, WrongResults, requests};
 use crate::fixtures;
-use crate::health::{EventLog, History, Kind};
+use crate::health::{EventLog, History, Kind, Supplement};
 use crate::model::{Change, Presence, Reported, Request, Timestamp};
 
 fn sample(name: &str) -> String {
@@ -62,6 +63,14 @@ fn version_1_of_the_wrong_results_opens_whole() {
     let stored = opens_whole::<WrongResults>(WRONG_RESULTS);
     let away = stored.convictions.all().iter().map(|it| it.is_away);
     assert_eq!(Vec::from_iter(away), [true, false]);
+}
+
+#[test]
+fn version_1_of_the_supplement_opens_whole_and_belongs_to_no_other_history() {
+    let supplement = opens_whole::<Supplement>(SUPPLEMENT);
+    let mut history = History::default();
+    history.join(supplement);
+    assert!(history.problems().is_empty());
 }
 
 #[test]

@@ -124,3 +124,24 @@ def with_sysfs(device: Device, sysfs: Path) -> Finding:
         "kernel_driver": (own["kernel_driver"], (folder / "driver").resolve().name if (folder / "driver").exists() else None),
         "global_memory_bytes": nearly(own["global_memory_bytes"], number("mem_info_vram_total") if has_own_memory else None),
     })
+
+
+def with_nvidia_smis_health(device: Device) -> Finding:
+    """An answer in brackets is one that the card lacks, and an old nvidia-smi refuses a field that it does not know."""
+    def ask(query: str) -> str | None:
+        answer = output("nvidia-smi", f"--id={device.published['pci_address']}", query, "--format=csv,noheader").strip()
+        return answer if answer and "N/A" not in answer and not answer.startswith(("[", "Field ")) else None
+
+    def is_raised(*queries: str) -> bool | None:
+        answers = [answer for answer in map(ask, queries) if answer is not None]
+        return any(answer not in ("0", "No", "None") for answer in answers) if answers else None
+
+    kinds = device.published["problems"]
+    serial = ask("--query-gpu=serial")
+    is_condemned = is_raised("--query-remapped-rows=remapped_rows.failure", "--query-gpu=gpu_recovery_action")
+    is_pending = is_raised("--query-remapped-rows=remapped_rows.pending", "--query-gpu=retired_pages.pending")
+    return compare("NVML", {
+        "serial": (device.published["serial"], serial if serial and serial.strip("0") else None),
+        "device_unavailable": ("device_unavailable" in kinds, is_condemned),
+        "hardware_errors": ("hardware_errors" in kinds, None if is_condemned else is_pending),
+    })

@@ -22,7 +22,6 @@ from typing import Iterator
 import figures
 import load
 from common import Device, Exporter, Finding, Json, Outcome, output
-from daemon import serving
 
 NVIDIA = 0x10DE
 SYSFS = Path(os.environ.get("OPENCL_EXPORTER_PATH_SYSFS", "/sys"))
@@ -44,8 +43,7 @@ def recording(listing: Json) -> Json:
 
 def present_devices(exporter: Exporter, listing: Json) -> list[Device]:
     """In their drivers' order."""
-    with serving(exporter, "--probe.disable") as devices:
-        published = {device["device_id"]: device for device in devices()}
+    published = {device["device_id"]: device for device in exporter.ask("check")["devices"]}
     listed = [answers for found in listing["platforms"] for answers in found["devices"]]
     return [Device(published[answers["device_id"]], answers) for answers in listed if answers["device_id"] in published]
 
@@ -56,6 +54,7 @@ def compare_figures(device: Device, listed: figures.Listed) -> Iterator[Finding]
         yield figures.with_sysfs(device, SYSFS)
         if device.answers.get("CL_DEVICE_VENDOR_ID") == NVIDIA and shutil.which("nvidia-smi"):
             yield figures.with_nvidia_smi(device)
+            yield figures.with_nvidia_smis_health(device)
 
 
 def put_to_work(exporter: Exporter, device: Device, listed: figures.Listed, others: list[Device]) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ prometheusRule:
     OpenCLDeviceMissing: {delay: 1h30m, labels: {team: hardware}}
     OpenCLDriverDown: {delay: 0s, labels: {severity: info}}
     OpenCLExporterDown: {delay: 2m}
+    OpenCLHardwareErrors: {delay: 1m, labels: {severity: critical}}
     OpenCLNoRecentProbe: {enabled: false}
 END
 render --values "$work/values.yml" >"$work/tuned.yml"
@@ -39,6 +40,8 @@ tests:
       - {series: 'opencl_problem_duration_seconds{instance="old",problem="no_recent_probe"}', values: 99999x9}
       - {series: 'opencl_problem_duration_seconds{instance="old",problem="slow"}', values: 3600x9}
       - {series: 'opencl_problem_duration_seconds{instance="young",problem="slow"}', values: 3599x9}
+      - {series: 'opencl_problem_duration_seconds{instance="young",problem="hardware_errors"}', values: 60x9}
+      - {series: 'opencl_problem_duration_seconds{instance="old",problem="capability_lost"}', values: 1800x9}
       - {series: 'up{instance="down",job="opencl"}', values: 0x9}
     promql_expr_test:
       - expr: group by (alertname, instance, severity, team) (ALERTS{alertstate="firing", cost_centre="20000000"})
@@ -47,6 +50,8 @@ tests:
           - {labels: '{alertname="OpenCLDeviceMissing",instance="old",severity="critical",team="hardware"}', value: 1}
           - {labels: '{alertname="OpenCLDriverDown",instance="young",severity="info",team="gpu"}', value: 1}
           - {labels: '{alertname="OpenCLBandwidthDropped",instance="old",severity="warning",team="gpu"}', value: 1}
+          - {labels: '{alertname="OpenCLHardwareErrors",instance="young",severity="critical",team="gpu"}', value: 1}
+          - {labels: '{alertname="OpenCLCapabilityLost",instance="old",severity="warning",team="gpu"}', value: 1}
           - {labels: '{alertname="OpenCLExporterDown",instance="down",severity="critical",team="gpu"}', value: 1}
 END
 holds "tuned alerts fire when and as they are told to" promtool test rules "$work/test.yml"

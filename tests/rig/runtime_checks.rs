@@ -37,6 +37,9 @@ fn passes_behind(platform: &Platform, runtime: Runtime) {
 }
 
 fn passes(mut host: Host, runtime: Runtime) {
+    // Mesa fills its kernel cache only on an idle processor, and until then compiles at every launch.
+    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     host.set_env("OCLGRIND_LOG", host.path("oclgrind.log"));
     // Oclgrind's race check keeps a record for every byte.
     let memory = if runtime == Runtime::Oclgrind {

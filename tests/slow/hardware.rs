@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::rig::{EXPORTER, Host, Outcome, Process, Runtime, gpu, repository};
 
@@ -58,4 +58,26 @@ fn a_figure_that_nvidia_smi_contradicts_fails() {
     put_on_path(&mut host, "nvidia-smi", "echo GPU-0, 1.0, 11264, 16, 3");
     let report = run(&host, &["--no-load"]).expect_status(1).stdout;
     assert!(report.contains(", not 1.0"), "{report}");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn nvmls_word_is_compared_with_nvidia_smis() {
+    let mut host = Host::new();
+    host.install("nvidia", &gpu(1));
+    let answers = r#"case $2 in *=serial) echo 1654;; *=gpu_recovery_action) echo Reset;; *) echo '[N/A]';; esac"#;
+    put_on_path(&mut host, "nvidia-smi", answers);
+    let line_for = |action| {
+        let card =
+            json!({"pci_address": "0000:1a:00.0", "serial": "1654", "fields": {"230": action}});
+        host.install_nvml(&json!({"devices": [card]}));
+        let report = run(&host, &["--no-load"]).stdout;
+        report
+            .lines()
+            .find(|line| line.contains("NVML"))
+            .unwrap()
+            .to_owned()
+    };
+    assert!(line_for(1).contains("2 figures agree"));
+    assert!(line_for(0).contains("device_unavailable is False, not True"));
 }

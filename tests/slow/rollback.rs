@@ -34,6 +34,11 @@ fn release_0_2_0_sees_each_wrong_result_destroys_nothing_and_what_it_finds_count
     for card in [CARDS[0], CARDS[1], "0000:1d:00.0"] {
         host.run(&["probe", card]).expect_status(1);
     }
+    // The third has a problem that 0.2.0 does not know.
+    for count in ["TOTAL_ERR_FATAL 0", "TOTAL_ERR_FATAL 1"] {
+        host.plug(CARDS[2], &[("aer_dev_fatal", count)]);
+        host.run(&["metrics", "--probe.disable"]).success();
+    }
     // The fourth card is away during the rollback.
     host.install("nvidia", &gpu(3));
     host.run(&["forget", "--missing"]).success();
@@ -62,6 +67,7 @@ fn release_0_2_0_sees_each_wrong_result_destroys_nothing_and_what_it_finds_count
     );
     assert_eq!(events(&host)[..before.len()], before);
     assert_eq!(host.events("cleared").len(), 1);
+    assert!(host.read("state/hardware.json").contains("fatal_link"));
     let mut files = std::fs::read_dir(host.path("state")).unwrap();
     assert!(!files.any(|file| {
         file.unwrap()

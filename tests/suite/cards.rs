@@ -12,7 +12,7 @@ const GEFORCE: [(&str, &str); 3] = [
     ("class", "0x030000"),
 ];
 
-fn one_run(host: &Host, flags: &[&str]) -> Metrics {
+pub fn one_run(host: &Host, flags: &[&str]) -> Metrics {
     let command = [&["metrics", "--probe.disable"], flags].concat();
     Metrics::parse(&host.run(&command).success().stdout)
 }

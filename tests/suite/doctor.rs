@@ -149,7 +149,7 @@ fn nvidias_module_and_library_must_be_of_one_version() {
     finds(
         &host,
         "critical",
-        "535.183.01, but its library is 550.54.14",
+        "550.54.14, which does not match its kernel module, 535.183.01",
         "Reboot",
     );
     host.write("sys/module/nvidia/version", "550.54.14\n");

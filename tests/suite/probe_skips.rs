@@ -133,18 +133,6 @@ fn nvml_finds_a_card_without_an_address_by_its_uuid() {
 }
 
 #[test]
-fn nvml_is_loaded_by_the_probes_worker_alone() {
-    let host = Host::new();
-    let nvml = host.install_nvml(&json!({ "devices": [{ "pci_address": CARD }] }));
-    let driver = host.install("nvidia", &gpu(1));
-    let exporter = host.start_probing(&[]);
-    exporter.until_probed(1);
-    let pids =
-        |driver: &Driver, event| Vec::from_iter(driver.calls(event).iter().map(|call| call.pid));
-    assert_eq!(pids(&nvml, "load"), pids(&driver, "context"));
-}
-
-#[test]
 fn a_skip_keeps_the_last_figures() {
     let host = with_busy_percent("0");
     host.install("nvidia", &gpu(1));

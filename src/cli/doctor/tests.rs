@@ -50,7 +50,7 @@ fn a_vendors_library_matters_only_while_none_of_its_cards_is_listed() {
 }
 
 #[test]
-fn an_unused_integrated_gpu_beside_a_working_card_is_no_fault() {
+fn an_unused_integrated_gpu_beside_a_working_device_is_no_fault() {
     let gpu = GpuOnBus {
         address: "0000:00:02.0".to_owned().try_into().unwrap(),
         vendor: GpuVendor::Intel,
@@ -63,7 +63,7 @@ fn an_unused_integrated_gpu_beside_a_working_card_is_no_fault() {
     assert_only(&on("gtx690", facts.clone()), Status::Ok, "0000:00:02.0");
     assert_only(
         &on("intel-fpga-and-emulator", facts),
-        Status::Critical,
+        Status::Ok,
         "intel-opencl-icd",
     );
 }

@@ -2,6 +2,7 @@
 //! UUIDs. The driver `mesa` lists the same cards under another platform, and gives none.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use uuid::Uuid;
 
@@ -25,6 +26,12 @@ pub struct Hardware {
     are_software: bool,
     small: Option<char>,
     driver_version: u8,
+    answers: BTreeMap<Words, Words>,
+    signs: BTreeMap<char, Signs>,
+    nvml_is_silent: bool,
+    counts: BTreeMap<(char, Errors), u64>,
+    unique_ids: &'static [Words],
+    pub uptime: Duration,
 }
 
 pub fn address(card: char) -> PciAddress {
@@ -61,6 +68,22 @@ impl Hardware {
             Step::AreCpus => self.are_cpus = true,
             Step::FewerUnits(card) => self.small = Some(card),
             Step::NewDriverVersion => self.driver_version += 1,
+            Step::Answers(property, text) => _ = self.answers.insert(property, text),
+            Step::Flags(card, flags) => {
+                self.signs.entry(card).or_default().flags = Some(flags.into())
+            }
+            Step::Runs(card, load_percent, megahertz, restraint) => {
+                let (megahertz, max_megahertz) = (Some(megahertz), Some(2100));
+                self.signs.entry(card).or_default().clocks = Some(Clocks {
+                    load_percent,
+                    megahertz,
+                    max_megahertz,
+                    restraint,
+                });
+            }
+            Step::NvmlIsSilent(is_silent) => self.nvml_is_silent = is_silent,
+            Step::Counts(card, of, count) => _ = self.counts.insert((card, of), count),
+            Step::UniqueIds(ids) => self.unique_ids = ids,
             assertion => panic!("{assertion:?} is about a card that is not known"),
         }
     }
@@ -77,7 +100,11 @@ impl Hardware {
             }
             description.platform = driver.into();
             description.driver_version = self.driver_version.to_string().into();
-            description.uuid = (driver == "nv")
+            description.unique_id = self
+                .unique_ids
+                .get(usize::from(card as u8 - b'a'))
+                .map(|&it| it.into());
+            description.uuid = (driver == "nv" && self.unique_ids.is_empty())
                 .then(|| Uuid::from_u128(u128::from(u16::from_be_bytes(serial)) << 8 | 1));
             description.pci_address = Some(address(*self.slots.get(&card).unwrap_or(&card)));
             description.memory_bytes = Some(self.gibibytes.unwrap_or(8) << 30);
@@ -100,10 +127,35 @@ impl Hardware {
                 "CL_DEVICE_MAX_COMPUTE_UNITS",
                 if self.small == Some(card) { 4 } else { 8 },
             );
+            for (&name, &text) in &self.answers {
+                let value = text.parse().map_or(Value::Text(text.into()), Value::Number);
+                report.properties.0.insert(name.into(), value);
+            }
             report
         };
         platforms[0].devices = cards.chars().map(report).collect();
         platforms
+    }
+
+    pub fn signs(&self, card: char) -> Option<Signs> {
+        let signs = self.signs.get(&card).cloned().unwrap_or_default();
+        (!self.nvml_is_silent).then(|| Signs {
+            counts: self.counts(card, |of| of == Errors::Uncorrectable),
+            ..signs
+        })
+    }
+
+    fn counts(&self, card: char, wanted: impl Fn(Errors) -> bool) -> Vec<ErrorCount> {
+        let own = self
+            .counts
+            .iter()
+            .filter(|&(&(it, of), _)| it == card && wanted(of));
+        own.map(|(&(_, of), &count)| ErrorCount {
+            of,
+            source: format!("{of:?}").into(),
+            count,
+        })
+        .collect()
     }
 
     pub fn slot(&self, card: char) -> Slot {
@@ -128,7 +180,10 @@ impl Hardware {
                 }),
                 max_speed: Some(16000),
             }),
-            counts: KernelCounts::default(),
+            counts: KernelCounts {
+                all: self.counts(card, |of| of != Errors::Uncorrectable),
+                uptime: self.uptime,
+            },
         }
     }
 

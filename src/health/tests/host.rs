@@ -50,6 +50,11 @@ impl Host {
         }
     }
 
+    /// For a change to the cards, of which nothing is known before the next answer.
+    pub fn change(&mut self, step: Step) {
+        self.hardware.change(step);
+    }
+
     fn check(&mut self, step: Step) -> Option<(String, String)> {
         let Verdict {
             problems,
@@ -285,10 +290,12 @@ impl Host {
         self.state.apply(Update::HoldsRead(before.holds));
         self.state.apply(Update::Stored(before.state_error));
         self.read_bus();
-        let saved = serde_json::from_value(serde_json::to_value(&self.saved).unwrap()).unwrap();
+        let stored = serde_json::to_value(self.saved.clone().split()).unwrap();
+        let (saved, supplement) = serde_json::from_value(stored).unwrap();
         let now = self.now();
         self.history = History::default();
         self.history.restore(saved, self.state.devices(), &now);
+        self.history.join(supplement);
         if self.history.convictions.are_untouched() {
             self.history.take_over(self.state.devices(), &[]);
         }
@@ -312,9 +319,20 @@ impl Host {
             result,
         });
         self.read_bus();
+        let own = self
+            .state
+            .devices()
+            .iter()
+            .filter(|it| &*it.driver == driver);
+        let cards = own
+            .map(|it| (it.live.handle, self.hardware.signs(letter(&it.id))))
+            .collect();
+        let (at, status) = (attempt.ended, NvmlStatus::Unremarkable);
+        self.state.apply(Update::NvmlAsked { at, status, cards });
     }
 
     fn read_bus(&mut self) {
+        self.hardware.uptime = self.uptime;
         self.state
             .apply(Update::BusRead(self.hardware.bus(self.state.devices())));
     }

@@ -8,7 +8,9 @@ mod host;
 mod lasting;
 mod probes;
 mod properties;
+mod signs;
 mod step;
+mod week;
 
 /// One test for each story.
 macro_rules! stories {
@@ -16,7 +18,7 @@ macro_rules! stories {
         #[test]
         fn $name() {
             #[allow(unused_imports, reason = "not every story has a number of minutes or a failure")]
-            use {super::step::Step::*, crate::model::FailureReason::*};
+            use {super::step::Step::*, crate::model::{Errors::*, FailureReason::*, Flag::*, Restraint::*}};
             super::host::Host::default().tell(&[$($step),*]);
         }
     )*};

@@ -102,6 +102,11 @@ super::stories! {
         [Lists("abc"), Pass("b"), Speed("aa", 0.1), Open(""), Pass("c"), Open("slow a"), Restart(0), Open("slow a")];
     a_card_with_fewer_compute_units_is_no_twin:
         [FewerUnits('a'), Lists("abc"), Pass("bc"), Speed("aa", 0.5), Open("")];
+    fewer_units_explain_a_lower_speed_and_do_not_erase_the_usual_one:
+        [Lists("a"), Times(10, &[Pass("a")]), FewerUnits('a'), Lists("a"), Speed("aa", 0.5), Open("capability_lost a"),
+         Clear("a"), Open("")];
+    a_few_units_less_do_not_hide_a_slow_card:
+        [Lists("a"), Times(10, &[Pass("a")]), Answers("CL_DEVICE_MAX_COMPUTE_UNITS", "7"), Lists("a"), Speed("aa", 0.5), Open("slow a")];
     transfers_are_compared_with_a_cards_own_past_only:
         [Lists("abc"), Pass("bc"), TransferSpeed("aa", 0.25), Open(""), Times(10, &[Pass("b")]), TransferSpeed("bb", 0.25), Open("slow b")];
     slow_arithmetic_is_slow_across_a_restart:

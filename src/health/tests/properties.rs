@@ -82,10 +82,10 @@ fn a_card_that_flaps_for_days_pushes_out_only_its_own_events() {
 fn the_shipped_rules_wait_as_long_as_the_kinds_say() {
     let rules = std::fs::read_to_string(path("../packaging/prometheus/opencl.rules.yml")).unwrap();
     for kind in Kind::VARIANTS {
-        let selector = format!("opencl:problem_seconds{{problem=\"{kind}\"}}) ");
+        let selector = format!("{{problem=\"{kind}\"}}");
         let comparison = rules
             .split_once(&selector)
-            .map(|(_, rest)| rest.lines().next().unwrap());
+            .map(|(_, rest)| rest.lines().next().unwrap().rsplit_once(") ").unwrap().1);
         let expected = kind.alert_delay().map(|delay| match delay.as_secs() {
             0 => "> 0".to_owned(),
             seconds => format!(">= {seconds}"),

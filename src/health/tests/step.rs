@@ -1,6 +1,6 @@
 //! The words that a story is told in.
 
-use crate::model::FailureReason;
+use crate::model::{Errors, FailureReason, Flag, Restraint};
 
 pub type Words = &'static str;
 
@@ -37,6 +37,16 @@ pub enum Step {
     AreSoftware,
     FewerUnits(char),
     NewDriverVersion,
+    /// From the next answer on, every card answers this property with this text.
+    Answers(Words, Words),
+    /// From the next answer on, NVML has these flags for this card, or this load and clock.
+    Flags(char, &'static [Flag]),
+    Runs(char, u32, u32, Restraint),
+    NvmlIsSilent(bool),
+    /// From the next answer on, this card's count is this, in NVML or in sysfs.
+    Counts(char, Errors, u64),
+    /// From the next answer on, the cards are AMD's, with these `unique_id`s in their order.
+    UniqueIds(&'static [Words]),
     /// The drivers that have a stuck worker.
     Stuck(&'static [Words]),
     /// The daemon probes these cards under `nv`.

@@ -1,5 +1,6 @@
-//! A stand-in for `libnvidia-ml.so.1`: enough of NVML to ask whether a card is in use.
+//! A stand-in for `libnvidia-ml.so.1`: enough of NVML to ask whether a card is in use, and sound.
 
+use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -7,11 +8,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use serde::Deserialize;
 
 use crate::files;
+use crate::system::crash;
 
 type Status = u32;
 const SUCCESS: Status = 0;
+const NOT_SUPPORTED: Status = 3;
 const NOT_FOUND: Status = 6;
 const INSUFFICIENT_SIZE: Status = 7;
+const FUNCTION_NOT_FOUND: Status = 13;
+const UNSIGNED_LONG_LONG: u32 = 3;
 
 /// Above the kernel's largest process id, so never the caller's own.
 const FOREIGN_PID: u32 = 1 << 23;
@@ -25,6 +30,8 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
 #[serde(default, deny_unknown_fields)]
 struct Library {
     init_error: Status,
+    crash_on_init: bool,
+    hang_on_init: bool,
     devices: Vec<Card>,
 }
 
@@ -43,6 +50,17 @@ struct Card {
     compute_mode: u32,
     total_bytes: u64,
     used_bytes: u64,
+    /// As before driver 510.
+    has_only_old_memory_call: bool,
+    serial: Option<String>,
+    /// By NVML's number. Any other field is not supported.
+    fields: BTreeMap<u32, u64>,
+    fields_error: Status,
+    crash_on_fields: bool,
+    clock_reasons: Option<u64>,
+    megahertz: u32,
+    max_megahertz: u32,
+    fabric_state: u8,
     lookup_error: Status,
     query_error: Status,
     #[serde(skip)]
@@ -71,14 +89,38 @@ struct Memory {
     used: u64,
 }
 
+#[repr(C)]
+struct Field {
+    id: u32,
+    scope: u32,
+    times: [i64; 2],
+    value_type: u32,
+    status: Status,
+    value: u64,
+}
+
+#[repr(C)]
+struct Fabric {
+    cluster: [u8; 16],
+    status: Status,
+    clique: u32,
+    state: u8,
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn nvmlInit_v2() -> Status {
+    if LIBRARY.crash_on_init {
+        crash();
+    }
+    if LIBRARY.hang_on_init {
+        crate::faults::hang();
+    }
     LIBRARY.init_error
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn nvmlInitWithFlags(_flags: u32) -> Status {
-    LIBRARY.init_error
+    nvmlInit_v2()
 }
 
 #[unsafe(no_mangle)]
@@ -176,8 +218,87 @@ unsafe fn processes(card: &Card, running: u32, count: &mut u32, list: *mut Proce
 
 #[unsafe(no_mangle)]
 extern "C" fn nvmlDeviceGetMemoryInfo_v2(card: &Card, memory: &mut Memory) -> Status {
+    if card.has_only_old_memory_call {
+        return FUNCTION_NOT_FOUND;
+    }
     memory.total = card.total_bytes;
     memory.used = card.used_bytes;
     memory.free = card.total_bytes.saturating_sub(card.used_bytes);
+    card.query_error
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetMemoryInfo(card: &Card, memory: &mut [u64; 3]) -> Status {
+    let (total, used) = (card.total_bytes, card.used_bytes);
+    *memory = [total, total.saturating_sub(used), used];
+    card.query_error
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetCount_v2(count: &mut u32) -> Status {
+    *count = LIBRARY.devices.len() as u32;
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetHandleByIndex_v2(index: u32, handle: *mut &Card) -> Status {
+    let wanted = LIBRARY.devices.get(index as usize);
+    find(
+        |card| wanted.is_some_and(|it| std::ptr::eq(it, card)),
+        handle,
+    )
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetSerial(card: &Card, text: *mut u8, room: u32) -> Status {
+    let Some(serial) = &card.serial else {
+        return NOT_SUPPORTED;
+    };
+    if serial.len() >= room as usize {
+        return INSUFFICIENT_SIZE;
+    }
+    text.copy_from(format!("{serial}\0").as_ptr(), serial.len() + 1);
+    card.query_error
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetFieldValues(
+    card: &Card,
+    count: i32,
+    fields: *mut Field,
+) -> Status {
+    if card.crash_on_fields {
+        crash();
+    }
+    for field in std::slice::from_raw_parts_mut(fields, count as usize) {
+        let value = card.fields.get(&field.id);
+        field.status = value.map_or(NOT_SUPPORTED, |_| SUCCESS);
+        (field.value_type, field.value) = (UNSIGNED_LONG_LONG, value.copied().unwrap_or(0));
+    }
+    card.query_error.max(card.fields_error)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetCurrentClocksThrottleReasons(card: &Card, reasons: &mut u64) -> Status {
+    *reasons = card.clock_reasons.unwrap_or(0);
+    card.clock_reasons
+        .map_or(NOT_SUPPORTED, |_| card.query_error)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetClockInfo(card: &Card, _clock: u32, megahertz: &mut u32) -> Status {
+    *megahertz = card.megahertz;
+    card.query_error
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetMaxClockInfo(card: &Card, _clock: u32, megahertz: &mut u32) -> Status {
+    *megahertz = card.max_megahertz;
+    card.query_error
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetGpuFabricInfo(card: &Card, fabric: &mut Fabric) -> Status {
+    fabric.state = card.fabric_state;
     card.query_error
 }

@@ -49,7 +49,7 @@
 {{/* Takes an alert, which it changes, and a delay. An alert on a problem waits by the problem's age, and any other by `for`. */}}
 {{- define "opencl-exporter.delay-alert" -}}
 {{- $rule := first . }}
-{{- if contains "opencl:problem_seconds" $rule.expr }}
+{{- if contains "{problem=" $rule.expr }}
 {{- $seconds := 0 }}
 {{- range regexFindAll "[0-9]+[dhms]" (last .) -1 }}
 {{- $seconds = add $seconds (mul (regexFind "[0-9]+" . | atoi) (get (dict "d" 86400 "h" 3600 "m" 60 "s" 1) (trunc -1 .))) }}
