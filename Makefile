@@ -57,7 +57,7 @@ lint:
 docs:
 	UPDATE_DOCS=1 $(CARGO) test --locked --bin opencl-exporter cli::generate_docs
 
-# Wants a quiet machine. PARTS picks some of: scrape enumerate scale probe
+# Wants a quiet machine. PARTS picks some of: scrape enumerate scale probe jobs
 .PHONY: bench
 bench: build
 	tests/tools/install.sh bench

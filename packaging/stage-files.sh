@@ -13,7 +13,7 @@ install -D -t "$share" packaging/systemd/make-nvidia-devices
 install -D -m 644 -t "$share/prometheus" packaging/prometheus/*.yml
 install -D -m 644 -t "$share/dashboards" dashboards/*.json
 install -D -t "$share/slurm" packaging/slurm/{health-check,prolog,epilog}
-install -D -m 644 -t "$share/slurm" packaging/slurm/settings.sh
+install -D -m 644 -t "$share/slurm" packaging/slurm/{settings,node}.sh
 install -D -t "$share/node-problem-detector" packaging/node-problem-detector/check-opencl
 install -D -m 644 -t "$share/node-problem-detector" packaging/node-problem-detector/opencl-monitor.json
 find docs -type f -printf '%P\n' | xargs -d '\n' -I {} install -D -m 644 docs/{} "$doc/{}"

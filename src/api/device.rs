@@ -25,7 +25,7 @@ pub struct DeviceJson {
     /// Its own and its driver's.
     problems: Vec<Kind>,
     losses: Option<u64>,
-    present: bool,
+    pub present: bool,
     available: Option<bool>,
     last_seen_timestamp_seconds: f64,
     device_type: Option<DeviceType>,
@@ -46,7 +46,7 @@ pub struct DeviceJson {
     pcie_max_link_transfers_per_second: Option<f64>,
     #[serde(flatten)]
     figures: Figures,
-    probe: ProbeJson,
+    pub probe: ProbeJson,
 }
 
 /// A device's main readings.
@@ -60,8 +60,11 @@ pub struct Figures {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct ProbeJson {
+pub struct ProbeJson {
     enabled: bool,
+    /// It should be probed, and has never passed.
+    #[serde(default)]
+    pub not_tested: bool,
     /// Of the last probe that ran.
     success: Option<bool>,
     failure: Option<FailureJson>,
@@ -165,6 +168,7 @@ impl ProbeJson {
         };
         Self {
             enabled: enabled && !device.live.is_exclusive,
+            not_tested: settings.is_untested(device),
             success: history.last.as_ref().map(|_| failure.is_none()),
             failure,
             skip_reason: device.live.skipped,

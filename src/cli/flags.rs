@@ -9,7 +9,7 @@ use clap::{Args, ValueHint};
 use super::logging::{LogFormat, LogLevel};
 use super::terminal;
 use super::values::{Several, duration, memory_size};
-use crate::model::{Detail, Expectation, Prober, Selector, Settings, WhenInUse};
+use crate::model::{BusyCard, Detail, Expectation, Prober, Selector, Settings, WhenInUse};
 use crate::monitor::{Monitor, Purpose};
 use crate::os;
 use crate::round::RoundSettings;
@@ -101,6 +101,13 @@ pub struct Flags {
     #[arg(long = "probe.exclusive-mode", value_parser = BoolishValueParser::new(), help_heading = "Probe", global = true)]
     probe_exclusive_mode: bool,
 
+    /// Give a card that a job is using a small probe, instead of none
+    ///
+    /// It checks the known answers in 16 MiB and in short launches, and measures nothing. It needs
+    /// 1 GiB to be known to be free, and keeps off a card that is held or in exclusive mode.
+    #[arg(long = "probe.beside-jobs", value_parser = BoolishValueParser::new(), help_heading = "Probe", global = true)]
+    probe_beside_jobs: bool,
+
     /// Run no periodic probe, so that no context is ever created
     ///
     /// The commands `probe` and `check --probe` still probe.
@@ -169,6 +176,7 @@ impl Flags {
             probe_interval: self.probe_interval,
             probe_max_memory: self.probe_max_memory,
             probe_disabled: self.probe_disable,
+            busy_card: self.busy_card(),
             probe_exclude: Several::join(&self.probe_exclude),
             exclude: Several::join(&self.exclude),
             expect,
@@ -195,6 +203,7 @@ impl Flags {
             } else {
                 WhenInUse::SkipBusyAndExclusive
             },
+            busy_card: self.busy_card(),
             prober: Prober::Command,
             detail: if self.capabilities {
                 Detail::Everything
@@ -203,6 +212,14 @@ impl Flags {
             },
             sysfs: self.sysfs.clone(),
             directory: self.directory(access),
+        }
+    }
+
+    fn busy_card(&self) -> BusyCard {
+        if self.probe_beside_jobs {
+            BusyCard::SmallProbe
+        } else {
+            BusyCard::NoProbe
         }
     }
 

@@ -9,11 +9,13 @@ mod flags;
 mod forget;
 #[cfg(test)]
 mod generate_docs;
+mod held_cards;
 mod list;
 mod logging;
 mod metrics;
 mod pause;
 mod probe;
+mod resume;
 mod terminal;
 mod testing;
 mod values;
@@ -71,7 +73,7 @@ enum Command {
     Clear(clear::Clear),
     Forget(forget::Forget),
     Pause(pause::Pause),
-    Resume(pause::Resume),
+    Resume(resume::Resume),
     /// Print a completion script for a shell
     Completions {
         /// The shell that will load it
@@ -186,7 +188,7 @@ async fn dispatch(
         Some(Command::Clear(clear)) => clear.run(&flags).await?,
         Some(Command::Forget(forget)) => forget.run(&flags).await?,
         Some(Command::Pause(pause)) => pause.run(&flags).await?,
-        Some(Command::Resume(resume)) => resume.run(&flags)?,
+        Some(Command::Resume(resume)) => resume.run(&flags).await?,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(

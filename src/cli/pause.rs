@@ -1,25 +1,32 @@
-//! `pause` and `resume`: named holds on probes, or on every use of a driver.
+//! `pause`: a named hold on the probes of some cards or of all, or on every use of a driver.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use clap::Args;
+use serde::Serialize;
 
 use super::flags::Flags;
-use super::terminal;
-use super::values::duration;
-use crate::model::{Hold, PauseScope, Timestamp};
+use super::values::{Several, duration};
+use super::{held_cards, terminal};
+use crate::api::ProblemJson;
+use crate::health::{Kind, Problem, Status};
+use crate::model::{BusyCard, Hold, PauseScope, Selector, Text, Timestamp};
 use crate::monitor::{self, Monitor, Purpose};
 use crate::os::words::BECOME_ADMINISTRATOR;
 use crate::round::RoundSettings;
 use crate::store::holds::{self, HoldName};
 use crate::store::{Access, LockName, StateDirectory, stuck};
 
+/// Long enough for a job to take its memory and show as busy.
+const START_OF_A_JOB: Duration = Duration::from_secs(5 * 60);
+
 /// Hold back probes, for a job's prolog or a driver upgrade
 ///
-/// It returns once no probe is on a device. Each pause is a named hold, which the daemon and the
-/// commands obey. A hold outlasts a restart and ends by itself, and work goes on when every hold has
-/// ended. The status is 1 if the running daemon cannot see the hold.
+/// It returns once no probe is on a held card, and loads no driver. Each pause is a named hold, which
+/// the daemon and the commands obey. A hold outlasts a restart and ends by itself. The status is 1
+/// if the running daemon cannot see the hold.
 #[derive(Args)]
 pub struct Pause {
     /// A name for this hold, such as a job's id; using it again replaces the hold
@@ -29,56 +36,105 @@ pub struct Pause {
     #[arg(long = "for", value_name = "DURATION", default_value = "1h", value_parser = duration)]
     length: Duration,
     /// Load no driver at all, so that it can be upgraded; no device turns missing meanwhile
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["only", "job"])]
     all: bool,
+    /// For a job's prolog: print one line of JSON with the critical problems of the held cards, let
+    /// the MATCH cpu name nothing, and under --probe.beside-jobs hold for only five minutes
+    #[arg(long)]
+    job: bool,
     /// How long to wait for a worker to finish; then the status is 1, and the hold stays
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
     timeout: Duration,
-}
-
-/// Lift one hold
-///
-/// Lifting a hold that is not there, or has expired, is no error.
-#[derive(Args)]
-pub struct Resume {
-    /// The name that was given to `pause`
-    #[arg(long, value_name = "NAME", default_value = "default")]
-    id: HoldName,
+    /// Only these cards, also by a device file such as /dev/nvidia1 or /dev/dri/renderD129; if one
+    /// names no known card, every card is held
+    #[arg(value_name = "MATCH")]
+    only: Vec<Several<Selector>>,
 }
 
 impl Pause {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
         let directory = directory_to_change(flags);
-        let (scope, lock) = if self.all {
-            (PauseScope::All, LockName::Drivers)
-        } else {
-            (PauseScope::Probe, LockName::Devices)
+        let mut monitor = None;
+        if self.job || !self.only.is_empty() {
+            let rounds = RoundSettings {
+                directory: directory.clone(),
+                ..flags.rounds(Access::Write)
+            };
+            monitor = Some(flags.monitor(rounds, Purpose::Look).await?);
+        }
+        let length = match monitor.as_ref().map(|it| it.state().settings().busy_card) {
+            Some(BusyCard::SmallProbe) if self.job => self.length.min(START_OF_A_JOB),
+            _ => self.length,
         };
+        let scope = if self.all {
+            PauseScope::All
+        } else {
+            PauseScope::Probe
+        };
+        let cards = monitor.as_ref().and_then(|monitor| self.cards(monitor));
         let hold = holds::place(
             &directory,
             &self.id,
             scope,
-            Timestamp::now().plus(self.length),
+            Timestamp::now().plus(length),
+            cards,
         )
         .with_context(|| format!("cannot write the hold in {}", directory.path().display()))?;
+        let settled = self.settle(&hold, &directory).await;
+        match monitor.filter(|_| self.job) {
+            Some(monitor) => print_problems(monitor, &hold).await?,
+            None if settled.is_ok() => terminal::print(&describe(&hold))?,
+            None => {}
+        }
+        settled
+    }
+
+    /// None for every card.
+    fn cards(&self, monitor: &Monitor) -> Option<BTreeSet<Text>> {
+        let (devices, sysfs) = (monitor.state().devices(), &monitor.rounds.settings.sysfs);
+        let mut cards = BTreeSet::new();
+        for selector in Several::join(&self.only) {
+            let named = held_cards::named_by(&selector, devices, sysfs);
+            let is_optional = self.job && selector.text().eq_ignore_ascii_case("cpu");
+            if named.is_empty() && !is_optional {
+                terminal::warn(&format!(
+                    "{selector} names no known card, so every card is held"
+                ));
+                return None;
+            }
+            cards.extend(named);
+        }
+        (!self.only.is_empty()).then_some(cards)
+    }
+
+    /// Waits for the workers that began before the hold, and makes sure that the daemon sees it.
+    async fn settle(&self, hold: &Hold, directory: &StateDirectory) -> anyhow::Result<()> {
+        let locks = match (&hold.cards, hold.scope) {
+            (Some(cards), _) => cards.iter().map(|card| LockName::Card(card)).collect(),
+            (None, PauseScope::Probe) => vec![LockName::Devices],
+            (None, PauseScope::All) => vec![LockName::Drivers],
+        };
         let clear = async {
-            directory.lock(lock).await;
+            for lock in locks {
+                directory.lock(lock).await;
+            }
             // A stuck worker's locks went with the process that started it.
-            while self.all && !stuck::living(&directory).is_empty() {
+            while self.all && !stuck::living(directory).is_empty() {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         };
         if tokio::time::timeout(self.timeout, clear).await.is_err() {
-            let waited = humantime::format_duration(self.timeout);
+            let (waited, id) = (humantime::format_duration(self.timeout), &self.id);
             bail!(
-                "a worker is still at work after {waited}. The hold \"{}\" stays, so no new one starts",
-                self.id
+                "a worker is still at work after {waited}. The hold \"{id}\" stays, so no new one starts"
             );
         }
         let path = directory.path().display();
-        match monitor::ask_daemon(&directory).await {
+        // A daemon of release 0.2.0 knows nothing of a hold's cards.
+        let is_it = |seen: &Hold| (&seen.name, seen.until) == (&hold.name, hold.until);
+        match monitor::ask_daemon(directory).await {
             Ok(Some(answer))
-                if answer.daemon.holds.contains(&hold) || hold.until <= Timestamp::now() => {}
+                if answer.daemon.holds.iter().any(is_it) || hold.until <= Timestamp::now() => {}
             Ok(Some(_)) => bail!(
                 "the daemon does not see the hold, and goes on. Let its user read {path} and the files in it"
             ),
@@ -87,30 +143,32 @@ impl Pause {
             )),
             Err(error) => terminal::warn(&format!("the daemon may not see the hold: {error:#}")),
         }
-        Ok(terminal::print(&describe(&hold))?)
+        Ok(())
     }
 }
 
-impl Resume {
-    pub fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let directory = directory_to_change(flags);
-        let was_in_force = holds::in_force(&directory)?
-            .iter()
-            .any(|hold| *hold.name == *self.id.to_string().trim());
-        holds::lift(&directory, &self.id)
-            .with_context(|| format!("cannot remove the hold in {}", directory.path().display()))?;
-        let mut text = if was_in_force {
-            format!("Lifted the hold \"{}\".\n", self.id)
-        } else {
-            format!(
-                "Nothing was lifted: there is no hold \"{}\" in {}.\n",
-                self.id,
-                directory.path().display()
-            )
-        };
-        text.extend(holds::in_force(&directory)?.iter().map(describe));
-        Ok(terminal::print(&text)?)
+async fn print_problems(mut monitor: Monitor, hold: &Hold) -> std::io::Result<()> {
+    #[derive(Serialize)]
+    struct Job {
+        problems: Vec<ProblemJson>,
     }
+    let verdict = monitor.verdict().await;
+    // What was stored may be old, but for a wrong result. A driver upgrade drains no node.
+    let is_sure = |problem: &Problem| {
+        verdict.readiness().pause().is_none()
+            && (monitor.has_daemon() || problem.kind == Kind::WrongResult)
+    };
+    let held = || verdict.snapshot.devices.iter().filter(|it| hold.covers(it));
+    let is_of_a_held_card =
+        |problem: &Problem| held().any(|it| verdict.concerning(it).any(|own| own.is(problem)));
+    let problems = verdict
+        .problems
+        .iter()
+        .filter(|it| it.status() == Status::Critical && is_sure(it) && is_of_a_held_card(it));
+    let job = Job {
+        problems: problems.map(ProblemJson::from).collect(),
+    };
+    terminal::print(&(serde_json::to_string(&job)? + "\n"))
 }
 
 pub async fn monitor_to_change(flags: &Flags) -> anyhow::Result<Monitor> {
@@ -122,7 +180,7 @@ pub async fn monitor_to_change(flags: &Flags) -> anyhow::Result<Monitor> {
 }
 
 /// Warns a user who has fallen back to a directory of their own that the service does not see it.
-fn directory_to_change(flags: &Flags) -> StateDirectory {
+pub fn directory_to_change(flags: &Flags) -> StateDirectory {
     let (own, service) = (
         flags.directory(Access::Write),
         flags.directory(Access::Read),
@@ -136,7 +194,7 @@ fn directory_to_change(flags: &Flags) -> StateDirectory {
     own
 }
 
-fn describe(hold: &Hold) -> String {
+pub fn describe(hold: &Hold) -> String {
     format!(
         "{}. To lift it: {}.\n",
         hold.describe(Timestamp::now()),

@@ -143,6 +143,12 @@ fn table(results: &[(Device, ProbeOutcome)]) -> String {
         ));
         rows.push(row);
         let detail = detail.or(measured.and_then(|measured| measured.left_out.as_ref()));
+        if measured.is_some_and(|it| !it.has_figures()) {
+            notes += &format!(
+                "{}: a job is on it, so it has had a small probe, which gives no figures\n",
+                device.id
+            );
+        }
         notes.extend(detail.map(|detail| format!("{}: {detail}\n", device.id)));
     }
     let figures: Vec<_> = Figure::all().map(|it| it.label().to_uppercase()).collect();

@@ -5,7 +5,7 @@ use tracing::{debug, error, info, warn};
 use crate::health::setup;
 use crate::health::{Event, EventKind, Problem, Status, Verdict};
 use crate::model::{
-    Device, NvmlStatus, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units,
+    Device, NvmlAnswer, NvmlStatus, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units,
 };
 use crate::state::State;
 
@@ -105,10 +105,14 @@ pub fn update(state: &State, update: &Update) {
             .device(*device)
             .into_iter()
             .for_each(|device| probe(device, outcome)),
-        Update::NvmlAsked {
-            status: NvmlStatus::Silent(cause),
-            ..
-        } if !matches!(state.nvml(), NvmlStatus::Silent(_)) => {
+        Update::NvmlAnswered(
+            _,
+            _,
+            NvmlAnswer {
+                status: NvmlStatus::Silent(cause),
+                ..
+            },
+        ) if !matches!(state.nvml(), NvmlStatus::Silent(_)) => {
             warn!(%cause, "NVML does not answer; what it last said of each card stands");
         }
         Update::NotAsked { driver, cause }
@@ -129,7 +133,7 @@ fn probe(device: &Device, outcome: &ProbeOutcome) {
                 .get(&Operation::Read)
                 .copied()
                 .map(units::speed);
-            if device.live.measurement.is_none() || skipped.is_some() {
+            if device.live.runs == 0 || device.probes.failure().is_some() || skipped.is_some() {
                 about!(device, info, read, "probe succeeded");
                 if let Some(cause) = measurement.left_out.as_deref() {
                     about!(device, warn, cause, "a test is left out of the probe");

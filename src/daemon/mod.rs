@@ -68,7 +68,8 @@ pub async fn run(
                     daemon.commit();
                 }
                 daemon.read_inbox();
-                daemon.monitor.answer(client, &daemon.published().verdict);
+                let due = daemon.schedule.due_cards(&daemon.monitor.knowledge.state, Instant::now());
+                daemon.monitor.answer(client, &daemon.published().verdict, due);
             }
             () = tokio::time::sleep_until(wake.into()) => {}
         }
@@ -133,9 +134,10 @@ impl Daemon {
         let (looks_around, commits) = match update {
             // Nothing that is published has changed, or the update that belongs with it follows.
             Update::Ended(_) | Update::Waiting(_) | Update::Recovered(..) => (false, false),
-            Update::Probed { .. } | Update::LinkLoaded(..) | Update::NvmlAsked { .. } => {
-                (false, true)
-            }
+            Update::Probed { .. }
+            | Update::LinkLoaded(..)
+            | Update::NvmlAnswered(..)
+            | Update::NvmlIsLate(_) => (false, true),
             _ => (true, true),
         };
         let listed = match &update {
@@ -148,10 +150,8 @@ impl Daemon {
             knowledge.look_around();
         }
         let deadline = self.rounds.settings.enumerate_timeout;
-        if let Some(driver) = listed
-            && knowledge.ask_nvml(&mut self.rounds, driver.clone(), deadline)
-        {
-            self.schedule.await_nvml(driver, Instant::now());
+        if let Some(driver) = listed {
+            knowledge.ask_nvml(&mut self.rounds, driver, deadline);
         }
         if commits {
             self.commit();
@@ -160,10 +160,10 @@ impl Daemon {
 
     fn read_inbox(&mut self) {
         let knowledge = &mut self.monitor.knowledge;
-        let before = knowledge.state.pause();
+        let before = knowledge.state.holds().to_vec();
         let has_new_holds = knowledge.read_holds().unwrap_or(false);
-        if knowledge.state.pause() != before {
-            self.schedule.note_pause(before, knowledge.state.pause());
+        if has_new_holds {
+            self.schedule.note_holds(&before, &knowledge.state);
         }
         if self.monitor.read_requests() || has_new_holds {
             self.commit();

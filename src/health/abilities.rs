@@ -113,6 +113,10 @@ impl Abilities {
         self.features.best = self.features.best.best(predecessor.features.best);
     }
 
+    pub fn forget_units(&mut self) {
+        self.compute_units.clear();
+    }
+
     pub fn accept(&mut self) {
         self.features.best = self.features.now;
         self.compute_units

@@ -132,10 +132,15 @@ impl Conviction {
         }
     }
 
-    /// Where its own device has been forgotten.
+    /// Where its own device has been forgotten, or was a partition of a card that is still here.
     fn under_another_platform<'a>(&self, devices: &'a [Whereabouts]) -> Option<&'a Whereabouts> {
         let same_card = devices.iter().find(|it| self.is_of(&it.now));
-        same_card.or_else(|| devices.iter().find(|it| it.now.id == self.card.id))
+        let at_its_address = devices
+            .iter()
+            .filter(|it| it.now.card() == self.card.card());
+        same_card.or_else(|| {
+            at_its_address.min_by_key(|it| (it.now.id != self.card.id, it.now.id != it.now.card()))
+        })
     }
 }
 

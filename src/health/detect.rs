@@ -7,7 +7,7 @@ use super::device::{self, DeviceRecord, Sighting};
 use super::driver::DriverView;
 use super::speed::Slowness;
 use super::{History, Kind, Problem, Subject, unlisted, wording};
-use crate::model::{Device, DriverFailureReason, DriverStatus, Link, Snapshot};
+use crate::model::{Device, DriverFailureReason, DriverStatus, Hold, Snapshot};
 
 /// One failure may be chance.
 const FAILING_PROBES: u64 = 2;
@@ -135,6 +135,7 @@ fn of_device(
             device,
             record.is_on_bus(device),
         )),
+        Sighting::PassedThrough if device.is_hidden_by_mig() => None,
         Sighting::PassedThrough => Some(wording::passed_through(card)),
     };
     let failed_probes = match device::failed_probes(device) {
@@ -157,26 +158,32 @@ fn of_device(
             .episodes
             .is_flapping
             .then(|| wording::device_flapping(card)),
-        is_overdue.then(|| wording::no_recent_probe(card, device, &snapshot.holds)),
+        is_overdue
+            .then(|| wording::no_recent_probe(card, device, Hold::on(&snapshot.holds, device))),
     ];
+    if !device.is_passed_through() && is_first_at_its_address(snapshot, device) {
+        found.push(wording::hardware_errors(card, &record.hardware));
+        found.push(
+            record
+                .hardware
+                .held_back()
+                .map(|it| wording::held_back(card, it)),
+        );
+    }
     if record.sighting != Sighting::PassedThrough {
-        let narrowed = narrowed_link(record);
+        let narrowed = record.narrowed_link(snapshot.is_virtual);
         found.push(
             record
                 .memory
                 .shrunk()
                 .map(|(now, once)| wording::memory_shrunk(card, now, once)),
         );
-        found.push(narrowed.map(|link| wording::link_narrowed(card, link)));
+        found.push(narrowed.map(|(link, best)| wording::link_narrowed(card, link, best)));
         let hardware = &record.hardware;
         found.push(wording::capability_lost(
             card,
             &hardware.abilities.losses(&card.platform),
         ));
-        if is_first_at_its_address(snapshot, device) {
-            found.push(wording::hardware_errors(card, hardware));
-            found.push(hardware.held_back().map(|it| wording::held_back(card, it)));
-        }
         if is_probed && !device.description.runs_on_the_cpu() {
             found.push(slow(snapshot, history, record, narrowed.is_some()));
         }
@@ -187,21 +194,12 @@ fn of_device(
 /// What is wrong with a whole card is one problem, however many MIG instances it has.
 fn is_first_at_its_address(snapshot: &Snapshot, device: &Device) -> bool {
     let address = device.description.pci_address;
-    let mut present = snapshot.devices.iter().filter(|it| it.is_present());
+    let mut present = snapshot
+        .devices
+        .iter()
+        .filter(|it| it.is_present() || it.is_hidden_by_mig());
     let first = present.find(|it| address.is_some() && it.description.pci_address == address);
     first.is_none_or(|first| first.id == device.id)
-}
-
-fn narrowed_link(record: &DeviceRecord) -> Option<Link> {
-    let link = record.link?;
-    let (best, accepted) = (
-        link.at_its_best(),
-        record.accepted_link.unwrap_or(link.at_its_best()),
-    );
-    let is_narrow = link.width < best.width.min(accepted.width);
-    let is_slow =
-        link.speed.is_some() && link.speed < best.speed.min(accepted.speed.or(best.speed));
-    (is_narrow || is_slow).then_some(link)
 }
 
 fn slow(

@@ -9,8 +9,8 @@ use super::episodes::Episodes;
 use super::hardware::HardwareRecord;
 use super::speed::{Setting, Speeds};
 use crate::model::{
-    Description, Device, FailureReason, Handle, Labels, Link, Loan, Presence, Settings, Snapshot,
-    Text, Timestamp,
+    Description, Device, FailureReason, Handle, Labels, Link, Loan, Partitioning, Presence,
+    Settings, Snapshot, Text, Timestamp,
 };
 use crate::properties::{COMPUTE_UNITS, HOST_UNIFIED_MEMORY};
 
@@ -53,6 +53,7 @@ pub enum Sighting {
     Working,
     Unavailable,
     Missing,
+    /// vfio has it, or MIG hides it.
     PassedThrough,
 }
 
@@ -180,6 +181,15 @@ impl DeviceRecord {
         false
     }
 
+    pub fn is_partition(&self) -> bool {
+        let partitioning = self.hardware.partitioning.clone().map(|(mode, _)| mode);
+        Description {
+            partitioning,
+            ..self.card.description()
+        }
+        .is_partition()
+    }
+
     pub fn has_steady_uuid(&self) -> bool {
         self.uuid_history == UuidHistory::Steady
     }
@@ -208,6 +218,7 @@ impl DeviceRecord {
         }
         if card.pci_address != self.card.pci_address {
             (self.was_on_bus, self.link, self.accepted_link) = (false, None, None);
+            self.hardware.best_link = None;
             self.hardware.counts.forget_link();
         }
         // While it is not known whether a new identity is another card, the old one stands.
@@ -234,8 +245,23 @@ impl DeviceRecord {
     /// Call it only once the device's driver has been asked: after a reboot, the stored presence
     /// and today's bus would together tell of something that never was.
     pub fn follow_presence(&mut self, device: &Device) {
+        let is_condemned = self.hardware.fault().is_some();
         let sighting = match Sighting::of(device) {
-            Sighting::Working if self.hardware.fault().is_some() => Sighting::Unavailable,
+            Sighting::Working if is_condemned => Sighting::Unavailable,
+            Sighting::PassedThrough if is_condemned => Sighting::Unavailable,
+            Sighting::Working
+                if device.live.awaits_nvml && self.sighting == Sighting::Unavailable =>
+            {
+                self.sighting
+            }
+            // It may have gone into MIG mode, if it is still there.
+            Sighting::Missing
+                if device.live.awaits_nvml
+                    && device.description.partitioning.is_some()
+                    && self.is_on_bus(device) != Some(false) =>
+            {
+                self.sighting
+            }
             sighting => sighting,
         };
         if self.sighting != Sighting::Missing && sighting == Sighting::Missing {
@@ -244,8 +270,11 @@ impl DeviceRecord {
         self.sighting = sighting;
         self.link = device.live.loaded_link.or(self.link);
         if let Some((accepted, link)) = self.accepted_link.as_mut().zip(self.link) {
-            accepted.width = accepted.width.max(link.width);
-            accepted.speed = accepted.speed.max(link.speed);
+            *accepted = accepted.raised_to(link);
+        }
+        if let Some(link) = self.link {
+            let best = self.hardware.best_link.get_or_insert(link);
+            *best = best.raised_to(link);
         }
         let offered = device
             .live
@@ -255,7 +284,42 @@ impl DeviceRecord {
         if let Some((reading, size @ 1..)) = offered {
             let is_the_hosts = HOST_UNIFIED_MEMORY.flag(&reading.properties) == Some(true);
             self.memory.follow((!is_the_hosts).then_some(size));
+            // A built-in GPU's link is only for show.
+            self.link = self.link.filter(|_| !is_the_hosts);
         }
+    }
+
+    /// Gives the old mode, if its card has a new one. The list may change a listing later than the
+    /// mode, so what is usual begins anew with either.
+    pub fn follow_partitioning(&mut self, device: &Device, listed: usize) -> Option<Partitioning> {
+        let mode = device.description.partitioning.clone()?;
+        let (old_mode, old_count) = self
+            .hardware
+            .partitioning
+            .take()
+            .unwrap_or((mode.clone(), listed));
+        let count = if listed == 0 { old_count } else { listed };
+        if (&mode, count) != (&old_mode, old_count) {
+            (self.memory, self.speeds) = (MemorySize::default(), Speeds::default());
+            self.hardware.abilities.forget_units();
+        }
+        self.hardware.partitioning = Some((mode.clone(), count));
+        (mode != old_mode).then_some(old_mode)
+    }
+
+    /// The link and what it should be, if it is less.
+    pub fn narrowed_link(&self, is_virtual: bool) -> Option<(Link, Link)> {
+        let link = self.link?;
+        // A guest's port makes up its maximum.
+        let best = match self.hardware.best_link {
+            Some(own) if is_virtual || self.hardware.is_in_guest => own,
+            _ => link.at_its_best(),
+        };
+        let accepted = self.accepted_link.unwrap_or(best);
+        let is_narrow = link.max_width.is_some() && link.width < best.width.min(accepted.width);
+        let is_slow = link.speed.and(link.max_speed).is_some()
+            && link.speed < best.speed.min(accepted.speed.or(best.speed));
+        (is_narrow || is_slow).then_some((link, best))
     }
 
     /// Gives what differs from the last answer. A processor's cores depend on who asks.

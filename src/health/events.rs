@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Kind, Problem, Subject};
-use crate::model::{Description, Device, Labels, Text, Timestamp};
+use crate::model::{Description, Device, Labels, Partitioning, Text, Timestamp};
 
 const MAX_EVENTS: usize = 1000;
 
@@ -27,6 +27,7 @@ pub enum EventKind {
     DeviceIdChanged,
     CardReplaced,
     DriverChanged,
+    Repartitioned,
     Cleared,
     HostRebooted,
     BurnIn,
@@ -149,6 +150,23 @@ impl Event {
             let what = format!("went from driver version {from} to {to}{differences}");
             Self::of_card(at, EventKind::DriverChanged, new, &what)
         })
+    }
+
+    pub(super) fn of_partitioning(
+        at: Timestamp,
+        device: &Device,
+        old: &Partitioning,
+    ) -> Option<Self> {
+        let what = format!(
+            "was repartitioned, from {old} to {}",
+            device.description.partitioning.as_ref()?
+        );
+        Some(Self::of_card(
+            at,
+            EventKind::Repartitioned,
+            &device.into(),
+            &what,
+        ))
     }
 
     pub(super) fn of_new_id(at: Timestamp, old: &Labels, new: &Labels) -> Option<Self> {

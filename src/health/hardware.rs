@@ -1,14 +1,19 @@
-//! What is remembered of the word of a card's driver and of the kernel. While NVML is silent, its
-//! last word stands.
+//! What is remembered of the word of a card's driver and of the kernel. A flag stands until
+//! NVML lowers it.
+
+use std::mem::discriminant;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::abilities::Abilities;
 use super::clock::Clock;
 use super::counts::Counts;
-use crate::model::{Clocks, Device, Flag, Link, Loan, Restraint, Timestamp};
+use crate::model::{Clocks, Device, Flag, Link, Partitioning, Restraint, Timestamp};
 
 const FULL_LOAD_PERCENT: u32 = 90;
+/// Long enough for `metrics` on a timer.
+const IN_A_ROW: Duration = Duration::from_secs(20 * 60);
 
 /// Part of the stored format of `hardware.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +23,15 @@ pub struct HardwareRecord {
     pub counts: Counts,
     held_back: Option<HeldBack>,
     pub abilities: Abilities,
+    /// With the count of its card's listed partitions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partitioning: Option<(Partitioning, usize)>,
+    /// As NVML has told.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_guest: bool,
+    /// That it has had under load in this slot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub best_link: Option<Link>,
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
 }
@@ -38,7 +52,7 @@ impl HardwareRecord {
     pub fn follow(&mut self, device: &Device, clock: &Clock) {
         let now = clock.moment();
         self.counts.end_old_rises(now);
-        if device.live.loan == Loan::Lent {
+        if device.is_passed_through() {
             // A guest resets the card and its link as it pleases.
             (self.flags, self.held_back) = (Vec::new(), None);
             self.counts.forget_link();
@@ -48,21 +62,32 @@ impl HardwareRecord {
             self.counts.follow_memory(&slot.counts.all, now);
             self.counts.follow_link(&slot.counts, &clock.boot_id(), now);
         }
-        let Some((at, signs)) = &device.live.signs else {
-            return;
-        };
-        self.counts.follow_memory(&signs.counts, now);
-        if let Some(flags) = &signs.flags {
-            self.flags.clone_from(flags);
-        }
-        self.held_back = (signs.clocks.filter(is_held_back)).map(|clocks| match self.held_back {
-            // The figures move with every answer, and would be saved each time.
-            Some(HeldBack::Again(known)) if known.restraint == clocks.restraint => {
-                HeldBack::Again(known)
+        if let Some((at, signs)) = &device.live.signs {
+            self.is_in_guest = signs.is_in_guest;
+            self.counts.follow_memory(&signs.counts, now);
+            for &(flag, is_raised) in &signs.flags {
+                self.flags
+                    .retain(|known| discriminant(known) != discriminant(&flag));
+                self.flags.extend(is_raised.then_some(flag));
             }
-            Some(earlier) if earlier != HeldBack::Once(*at) => HeldBack::Again(clocks),
-            _ => HeldBack::Once(*at),
-        });
+            self.flags.sort();
+            self.held_back = signs
+                .clocks
+                .and_then(|clocks| HeldBack::after(self.held_back, clocks, *at));
+        }
+        // A clock is only ever true of the moment.
+        let is_untold = device.live.reading.is_some()
+            && device.live.signs.is_none()
+            && !device.live.awaits_nvml;
+        if is_untold || device.is_asleep() {
+            self.held_back = None;
+        }
+    }
+
+    /// A reboot resets the card. NVML's next answer tells what that has not mended.
+    pub fn reboot(&mut self) {
+        self.flags.retain(|&flag| flag == Flag::RemappingFailed);
+        self.held_back = None;
     }
 
     pub fn fault(&self) -> Option<Flag> {
@@ -84,16 +109,32 @@ impl HardwareRecord {
     }
 }
 
-fn is_held_back(clocks: &Clocks) -> bool {
-    match clocks.restraint {
-        Restraint::PowerBrake | Restraint::Heat | Restraint::HardwareSlowdown => {
-            clocks.load_percent >= Link::LOADED_PERCENT
+impl HeldBack {
+    fn after(earlier: Option<Self>, clocks: Clocks, at: Timestamp) -> Option<Self> {
+        let min_load = match clocks.restraint {
+            Restraint::PowerBrake | Restraint::Heat | Restraint::HardwareSlowdown => {
+                Link::LOADED_PERCENT
+            }
+            Restraint::NoneGiven
+                if clocks.megahertz?.saturating_mul(3) < clocks.max_megahertz? =>
+            {
+                FULL_LOAD_PERCENT
+            }
+            Restraint::NoneGiven | Restraint::Ordinary => return None,
+        };
+        match earlier {
+            // A job's load dips now and then. The figures move too, and would be saved each time.
+            Some(Self::Again(known))
+                if known.restraint == clocks.restraint && clocks.load_percent > 0 =>
+            {
+                earlier
+            }
+            _ if clocks.load_percent < min_load => None,
+            Some(Self::Once(first)) if first == at || at.since(first) > IN_A_ROW => {
+                Some(Self::Once(at))
+            }
+            Some(_) => Some(Self::Again(clocks)),
+            None => Some(Self::Once(at)),
         }
-        Restraint::NoneGiven => {
-            let both = clocks.megahertz.zip(clocks.max_megahertz);
-            clocks.load_percent >= FULL_LOAD_PERCENT
-                && both.is_some_and(|(now, max)| now.saturating_mul(3) < max)
-        }
-        Restraint::Ordinary => false,
     }
 }

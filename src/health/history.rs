@@ -11,7 +11,7 @@ use super::driver::{DriverRecord, DriverView};
 use super::episodes::Observed;
 use super::problem::Ended;
 use super::{Event, EventKind, Now, Problem, Subject, wording};
-use crate::model::{Device, Handle, Labels, PauseScope, Settings, Snapshot, Text, Timestamp};
+use crate::model::{Device, Flag, Handle, Labels, PauseScope, Settings, Snapshot, Text, Timestamp};
 
 /// This, less its `Supplement`, is the stored format of `health.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,6 +49,31 @@ impl History {
             .iter()
             .filter(|record| record.has_unsteady_uuid());
         unsteady.filter_map(|record| record.handle)
+    }
+
+    /// The devices that NVML has condemned.
+    pub fn faults(&self) -> BTreeMap<Handle, Flag> {
+        let fault = |record: &DeviceRecord| record.handle.zip(record.hardware.fault());
+        self.devices.iter().filter_map(fault).collect()
+    }
+
+    /// What this process has read of a card, for the `clear` of a keeper that has not.
+    pub fn readings_of(&self, card: &Labels) -> Option<serde_json::Value> {
+        let record = self
+            .devices
+            .iter()
+            .find(|it| it.card.place() == card.place())?;
+        serde_json::to_value(&record.hardware).ok()
+    }
+
+    pub fn take_readings(&mut self, card: &Labels, readings: &serde_json::Value) {
+        let record = self
+            .devices
+            .iter_mut()
+            .find(|it| it.card.place() == card.place());
+        if let Some((record, readings)) = record.zip(Deserialize::deserialize(readings).ok()) {
+            record.hardware = readings;
+        }
     }
 
     /// Whether a restart that found `saved` would know less than this.
@@ -116,6 +141,9 @@ impl History {
         self.clock.advance(now, is_paused);
         let mut events = Vec::new();
         if is_new_boot {
+            self.devices
+                .iter_mut()
+                .for_each(|record| record.hardware.reboot());
             events.push(Event::new(
                 now.time,
                 EventKind::HostRebooted,
@@ -160,14 +188,16 @@ impl History {
             }
             paired.push((device, record, device.live.predecessor.and_then(&mut take)));
         }
-        let mut moves = Vec::new();
+        let (mut moves, mut repartitioned) = (Vec::new(), BTreeSet::new());
         for (device, record, predecessor) in paired {
             // Under a second platform the same card may have no identity that tells of the swap.
             let record = record.filter(|record| {
                 record.card.identity().is_some() || replaced.iter().all(|old| old.id != device.id)
             });
             let is_listed = device.live.reading.is_some();
-            let is_new = record.is_none() && (is_listed || device.is_only_reported());
+            let is_new = record.is_none()
+                && (is_listed || device.is_only_reported() || device.is_hidden_by_mig())
+                && !device.description.is_partition();
             let before = (predecessor.as_ref().or(record.as_ref())).map(|it| it.card.clone());
             let mut record = record.unwrap_or_else(|| DeviceRecord::new(device, moment, time));
             let old = record.card.clone();
@@ -175,6 +205,22 @@ impl History {
             predecessor
                 .into_iter()
                 .for_each(|predecessor| record.inherit(predecessor));
+            let partitions = snapshot.devices.iter().filter(|it| {
+                it.is_present()
+                    && it.description.platform == device.description.platform
+                    && it.card() == device.card()
+            });
+            let listed = device
+                .description
+                .partitioning
+                .as_ref()
+                .map_or(0, |_| partitions.count());
+            if let Some(old) = record.follow_partitioning(device, listed)
+                && !device.description.is_partition()
+                && repartitioned.insert(device.card())
+            {
+                events.extend(Event::of_partitioning(time, device, &old));
+            }
             let differences = record.follow_abilities(device);
             let upgrade = Event::of_upgrade(
                 time,
@@ -205,7 +251,12 @@ impl History {
         let forgotten = |old: &DeviceRecord| {
             Event::of_card(time, EventKind::DeviceForgotten, &old.card, "was forgotten")
         };
-        events.extend(earlier.iter().map(forgotten));
+        events.extend(
+            earlier
+                .iter()
+                .filter(|it| !it.is_partition())
+                .map(forgotten),
+        );
         self.follow_moves(&moves, &replaced);
     }
 

@@ -36,6 +36,7 @@ pub enum Condition {
     Failing,
     FailedOnce,
     PassedThrough,
+    HiddenByMig,
     Ok,
 }
 
@@ -81,10 +82,11 @@ impl Verdict {
             .filter(|problem| match &problem.subject {
                 // A wrong result in one partition speaks against the whole card.
                 Subject::Device(card)
-                    if problem.kind == Kind::WrongResult && device.unique_id().is_some() =>
+                    if problem.kind == Kind::WrongResult
+                        && (device.description.partitioning.is_some()
+                            || device.unique_id().is_some()) =>
                 {
-                    card.id == device.id
-                        || (device.is_present() && card.unique_id.as_ref() == device.unique_id())
+                    card.card() == device.card()
                 }
                 Subject::Device(card) => card.id == device.id,
                 Subject::Driver(name) => *name == device.driver,
@@ -118,6 +120,7 @@ impl Verdict {
     pub fn is_available(&self, device: &Device) -> Option<bool> {
         match self.condition(device) {
             Condition::Unavailable => Some(false),
+            Condition::HiddenByMig => None,
             _ => device.is_available(),
         }
     }
@@ -138,6 +141,7 @@ impl Verdict {
         match self.devices.get(&device.live.handle).map(|it| it.sighting) {
             Some(Sighting::Missing) => Condition::Missing,
             Some(Sighting::Unavailable) => Condition::Unavailable,
+            Some(Sighting::PassedThrough) if device.is_hidden_by_mig() => Condition::HiddenByMig,
             Some(Sighting::PassedThrough) => Condition::PassedThrough,
             _ if !self.is_healthy(device) => Condition::Failing,
             _ if failed_once() => Condition::FailedOnce,
@@ -149,6 +153,8 @@ impl Verdict {
     pub fn state_of(&self, device: &Device) -> (Status, String) {
         match self.concerning(device).next() {
             Some(worst) => (worst.status(), worst.kind.in_words()),
+            None if device.is_hidden_by_mig() => (Status::Ok, "hidden by MIG".into()),
+            None if self.snapshot.settings.is_untested(device) => (Status::Ok, "not tested".into()),
             None => (Status::Ok, "ok".into()),
         }
     }

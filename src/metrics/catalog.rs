@@ -36,7 +36,7 @@ families! { DEVICE_FAMILIES:
     SERIAL = GAUGE "opencl_device_serial_info" [serial]
         "1, for a card whose serial number is known; also while it is missing.";
     PRESENT = GAUGE "opencl_device_present" []
-        "1 when the driver lists the device; 0 when it was seen before and is not now.";
+        "1 when the driver lists the device; 0 when it was seen before and is not now. Absent for a card that MIG hides.";
     AVAILABLE = GAUGE "opencl_device_available" []
         "1 when the driver calls the device available; 0 when not, when NVML condemns it, or when it is missing.";
     HEALTHY = GAUGE "opencl_device_healthy" []
@@ -112,7 +112,7 @@ families! { HOST_FAMILIES:
     STATE_OK = GAUGE "opencl_exporter_state_ok" []
         "0 while the state cannot be saved, else 1.";
     PAUSED = GAUGE "opencl_exporter_paused" [scope]
-        "For scope probe, 1 under any pause; for scope all, 1 under pause --all.";
+        "For scope probe, 1 under any pause of every card; for scope all, 1 under pause --all.";
     STUCK_WORKERS = GAUGE "opencl_exporter_stuck_workers" [driver]
         "Workers that SIGKILL has not ended.";
     ENUMERATE_INTERVAL = GAUGE "opencl_exporter_enumerate_interval_seconds" []

@@ -59,7 +59,12 @@ fn add_info(series: &mut Series, device: &Device) {
 }
 
 fn add_presence(series: &mut Series, device: &Device) {
-    series.add(PRESENT, &[], device.is_present());
+    // Rules take a 0 for a loss.
+    series.add(
+        PRESENT,
+        &[],
+        (!device.is_hidden_by_mig()).then(|| device.is_present()),
+    );
     series.add(LAST_SEEN, &[], device.last_seen);
     if let Some(kernel_driver) = device.kernel_driver() {
         series.add(KERNEL_DRIVER, &[kernel_driver], true);

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GpuVendor, Handle, KernelCounts, PciAddress, Text};
+use super::{GpuVendor, Handle, KernelCounts, Partitioning, PciAddress, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct BusReading {
     /// Only those with an address, and only where there is a PCI tree.
     pub devices: BTreeMap<Handle, Bus>,
     pub unlisted: Vec<UnlistedGpu>,
+    pub is_virtual: bool,
 }
 
 /// What is at a device's address.
@@ -41,6 +42,7 @@ pub struct Slot {
     pub busy_percent: Option<u32>,
     pub link: Option<Link>,
     pub counts: KernelCounts,
+    pub partitioning: Option<Partitioning>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,6 +84,15 @@ impl Link {
 
     pub fn max_transfers_per_second(self) -> Option<f64> {
         self.max_speed.map(|speed| f64::from(speed) * 1e6)
+    }
+
+    /// With the better width and the better speed of the two.
+    pub fn raised_to(self, other: Self) -> Self {
+        Self {
+            width: self.width.max(other.width),
+            speed: self.speed.max(other.speed),
+            ..self
+        }
     }
 
     /// What card and slot offer.

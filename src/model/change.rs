@@ -54,6 +54,9 @@ pub enum Change {
         /// The time of the wrong result that the person knew of. No later one is cleared.
         #[serde(rename = "wrong_result_ms")]
         wrong_result: Option<Timestamp>,
+        /// The counts and capabilities that the person saw, where no daemon had read them.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        readings: Option<serde_json::Value>,
     },
     ClearDriver(Text),
     Forget {

@@ -31,6 +31,31 @@ pub struct Description {
     /// amdgpu's, which the partitions of a card share.
     pub unique_id: Option<Text>,
     pub serial: Option<Text>,
+    /// The N of its `/dev/nvidiaN`.
+    pub nvidia_minor: Option<u32>,
+    /// None for a card that cannot be partitioned, or does not tell.
+    pub partitioning: Option<Partitioning>,
+}
+
+/// Part of the stored formats of the inventory and of `hardware.json`.
+#[derive(Clone, Debug, PartialEq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Partitioning {
+    #[strum(to_string = "MIG off")]
+    MigOff,
+    #[strum(to_string = "MIG on")]
+    MigOn,
+    /// amdgpu's, such as `SPX`.
+    #[strum(to_string = "{0}")]
+    Compute(Text),
+}
+
+impl Partitioning {
+    /// Whether it has no partition of this number. CPX has as many as the chip has dies.
+    fn lacks(&self, number: u8) -> bool {
+        let counts = [("SPX", 1), ("DPX", 2), ("TPX", 3), ("QPX", 4)];
+        matches!(self, Self::Compute(mode) if counts.iter().any(|&(name, count)| **mode == *name && number >= count))
+    }
 }
 
 impl Description {
@@ -74,6 +99,23 @@ impl Description {
 
     pub fn is_nvidia_card(&self) -> bool {
         self.maker() == Some(GpuVendor::Nvidia) && !self.is_cpu()
+    }
+
+    /// As in `NVIDIA A100-SXM4-40GB MIG 1g.5gb`.
+    pub fn is_mig_instance(&self) -> bool {
+        self.name.contains(" MIG ")
+    }
+
+    /// It comes and goes with its card's partitioning. The first of AMD's stands for the card.
+    pub fn is_partition(&self) -> bool {
+        let is_amds = matches!(self.partitioning, Some(Partitioning::Compute(_)));
+        self.is_mig_instance() || (is_amds && self.pci_address.is_some_and(|it| it.function > 0))
+    }
+
+    /// For a device that is no longer listed. A MIG instance is made and destroyed at will.
+    pub fn is_taken_off_by_partitioning(&self) -> bool {
+        let both = self.partitioning.as_ref().zip(self.pci_address);
+        self.is_mig_instance() || both.is_some_and(|(mode, address)| mode.lacks(address.function))
     }
 
     pub fn runs_on_the_cpu(&self) -> bool {

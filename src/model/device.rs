@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bus, Description, FailureReason, Findings, Flag, Handle, Link, Measurement, Position,
-    ProbeHistory, Properties, Signs, SkipReason, Slot, Tally, Text, Timestamp,
+    Bus, Description, FailureReason, Findings, Flag, Handle, Labels, Link, Measurement,
+    Partitioning, Position, ProbeHistory, Properties, Signs, SkipReason, Slot, Tally, Text,
+    Timestamp, is_pass_through,
 };
 
 /// Everything but `live` is kept in the inventory.
@@ -47,6 +48,10 @@ pub struct Live {
     pub shares_unique_id: bool,
     /// With the time of their reading. None while NVML tells nothing of the card.
     pub signs: Option<(Timestamp, Signs)>,
+    /// For which NVML has condemned it, as last judged.
+    pub fault: Option<Flag>,
+    /// NVML has just been asked, and may yet condemn it or explain its absence.
+    pub awaits_nvml: bool,
     pub loan: Loan,
     /// None without a PCI address or a PCI tree.
     pub bus: Option<Bus>,
@@ -70,14 +75,14 @@ pub struct Live {
     pub skips: Tally<SkipReason>,
 }
 
-/// A card's way to a virtual machine and back.
+/// A card's way to a virtual machine or into MIG mode, and back.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Loan {
     #[default]
     None,
-    /// vfio holds it.
+    /// vfio holds it, or MIG hides it.
     Lent,
-    /// vfio has let go of it, and no listing has begun since.
+    /// That is over, and no listing has begun since.
     Returned,
     /// One has begun, and will tell whether the card is there.
     Awaited,
@@ -116,17 +121,31 @@ impl Device {
         self.last_seen == Timestamp::default()
     }
 
+    /// The same for a card under every platform that gives its address, and for its partitions.
+    pub fn card(&self) -> Text {
+        Labels::card_at(self.description.pci_address, &self.id)
+    }
+
+    pub fn is_passed_through(&self) -> bool {
+        self.kernel_driver().is_some_and(is_pass_through)
+    }
+
+    pub fn is_hidden_by_mig(&self) -> bool {
+        !self.is_present()
+            && self.live.loan != Loan::None
+            && !self.is_passed_through()
+            && matches!(
+                self.description.partitioning,
+                Some(Partitioning::MigOn | Partitioning::MigOff)
+            )
+    }
+
     pub fn unique_id(&self) -> Option<&Text> {
         (self.description.unique_id.as_ref()).filter(|_| !self.live.shares_unique_id)
     }
 
     pub fn serial(&self) -> Option<&Text> {
         self.description.serial.as_ref().or(self.unique_id())
-    }
-
-    /// In NVML's latest answer.
-    pub fn fault(&self) -> Option<Flag> {
-        self.live.signs.as_ref()?.1.fault()
     }
 
     pub fn slot(&self) -> Option<&Slot> {

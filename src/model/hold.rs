@@ -1,6 +1,8 @@
 //! A pause, under the name that it was given.
 
-use super::{Text, Timestamp, units};
+use std::collections::BTreeSet;
+
+use super::{Device, Text, Timestamp, units};
 
 /// What a hold stops. The greater includes the lesser.
 #[derive(
@@ -18,11 +20,28 @@ pub struct Hold {
     pub scope: PauseScope,
     /// On the wall clock, the only one that outlasts a reboot.
     pub until: Timestamp,
+    /// Each as `Device::card` gives it. None for every card.
+    #[serde(default)]
+    pub cards: Option<BTreeSet<Text>>,
 }
 
 impl Hold {
+    /// Of those that are on the whole host.
     pub fn widest(holds: &[Self]) -> Option<PauseScope> {
-        holds.iter().map(|hold| hold.scope).max()
+        let whole = holds.iter().filter(|hold| hold.cards.is_none());
+        whole.map(|hold| hold.scope).max()
+    }
+
+    pub fn covers(&self, device: &Device) -> bool {
+        self.covers_card(&device.card())
+    }
+
+    pub fn covers_card(&self, card: &Text) -> bool {
+        self.cards.as_ref().is_none_or(|cards| cards.contains(card))
+    }
+
+    pub fn on<'a>(holds: &'a [Self], device: &Device) -> Option<&'a Self> {
+        holds.iter().find(|hold| hold.covers(device))
     }
 
     /// The command that lifts it.
@@ -30,6 +49,16 @@ impl Hold {
         let is_plain = !self.name.contains([' ', '[', ']']);
         let (name, quote) = (&self.name, if is_plain { "" } else { "\"" });
         format!("`opencl-exporter resume --id={quote}{name}{quote}`")
+    }
+
+    /// Why a probe has not run.
+    pub fn as_cause(&self) -> Text {
+        format!(
+            "the hold \"{}\" is in force until {}",
+            self.name,
+            self.resume_command()
+        )
+        .into()
     }
 
     /// Why no driver may be used, if this hold is the reason.
@@ -41,9 +70,14 @@ impl Hold {
     }
 
     pub fn describe(&self, now: Timestamp) -> String {
-        let what = match self.scope {
-            PauseScope::Probe => "probes",
-            PauseScope::All => "every use of a driver (pause --all)",
+        let what = match (self.scope, &self.cards) {
+            (PauseScope::All, _) => "every use of a driver (pause --all)".into(),
+            (_, None) => "probes".into(),
+            (_, Some(cards)) if cards.is_empty() => "nothing".into(),
+            (_, Some(cards)) => format!(
+                "the probes of {}",
+                Vec::from_iter(cards.iter().map(|it| &**it)).join(", ")
+            ),
         };
         let left = self.until.since(now) + std::time::Duration::from_millis(999);
         let (name, left) = (&self.name, units::long_time(left));

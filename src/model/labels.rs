@@ -100,6 +100,15 @@ impl Labels {
         self.has_identity_of(other).unwrap_or(self.id == other.id)
     }
 
+    /// As `Device::card`.
+    pub fn card(&self) -> Text {
+        Self::card_at(self.pci_address, &self.id)
+    }
+
+    pub(super) fn card_at(address: Option<PciAddress>, id: &Text) -> Text {
+        address.map_or(id.clone(), |it| it.first_function().to_string().into())
+    }
+
     /// Unique among a host's devices at any one time.
     pub fn place(&self) -> (&Text, &Text) {
         (&self.platform, &self.id)

@@ -25,7 +25,7 @@ mod update;
 pub use burn_in::{BurnIn, Damage, Findings, MemoryShare, SeenBy};
 pub use bus::{Bus, BusReading, Link, PciIds, Slot, UnlistedGpu, is_pass_through};
 pub use change::{Change, Reported, Request};
-pub use description::{Description, DeviceType, GpuVendor, PciAddress, Position};
+pub use description::{Description, DeviceType, GpuVendor, Partitioning, PciAddress, Position};
 pub use device::{Device, Live, Loan, Presence, Reading};
 pub use driver::{
     Attempt, DeviceReport, Driver, DriverFailure, DriverFailureReason, DriverStatus, Enumeration,
@@ -42,9 +42,11 @@ pub use probe::{
     SkipReason, Tally,
 };
 pub use selector::{Expectation, Selector};
-pub use signs::{Clocks, ErrorCount, Errors, Flag, KernelCounts, NvmlStatus, Restraint, Signs};
+pub use signs::{
+    Clocks, ErrorCount, Errors, Flag, KernelCounts, NvmlAnswer, NvmlStatus, Restraint, Signs,
+};
 pub use snapshot::{Count, Settings, Snapshot};
-pub use task::{CompilerCrash, Detail, HostLoad, NvmlUse, ProbeTask, WhenInUse};
+pub use task::{BusyCard, CompilerCrash, Detail, HostLoad, NvmlUse, ProbeTask, WhenInUse};
 pub use text::Text;
 pub use units::Timestamp;
 pub use update::{Job, Update};

@@ -58,6 +58,11 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// A probe beside a job would only measure that job.
+    pub fn has_figures(&self) -> bool {
+        !self.bytes_per_second.is_empty()
+    }
+
     pub fn figures(&self) -> impl Iterator<Item = (Figure, f64)> {
         let bandwidths = self.bytes_per_second.iter();
         let rates = self.operations_per_second.iter();

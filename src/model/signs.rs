@@ -4,22 +4,20 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{Description, Handle, Partitioning, Text};
 
 /// One card's, from its vendor's management library.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signs {
     pub serial: Option<Text>,
-    /// Those that are raised, worst first. None when the library has refused to tell.
-    pub flags: Option<Vec<Flag>>,
+    /// Whether each is raised. One that the library has not told is left out.
+    pub flags: Vec<(Flag, bool)>,
     pub counts: Vec<ErrorCount>,
     pub clocks: Option<Clocks>,
-}
-
-impl Signs {
-    pub fn fault(&self) -> Option<Flag> {
-        self.flags.iter().flatten().copied().find(Flag::is_fault)
-    }
+    pub minor: Option<u32>,
+    pub partitioning: Option<Partitioning>,
+    /// A virtual machine has the card, and this is that machine.
+    pub is_in_guest: bool,
 }
 
 /// Worst first. Part of the stored format of `hardware.json`.
@@ -104,6 +102,15 @@ pub enum Restraint {
     /// Such as idleness, a power cap or the operator's choice.
     Ordinary,
     NoneGiven,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NvmlAnswer {
+    /// None where NVML has told nothing of the card.
+    pub cards: Vec<(Handle, Option<Signs>)>,
+    /// Cards in MIG mode that were not asked about.
+    pub found: Vec<(Description, Signs)>,
+    pub status: NvmlStatus,
 }
 
 /// What NVML says of the host as a whole.

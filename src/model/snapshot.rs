@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Description, Device, DriverStatus, Expectation, GpuVendor, Hold, NvmlStatus, PauseScope,
-    Selector, Text, UnlistedGpu,
+    BusyCard, Description, Device, DriverStatus, Expectation, GpuVendor, Hold, NvmlStatus,
+    PauseScope, Selector, Text, UnlistedGpu,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,7 @@ pub struct Snapshot {
     pub unlisted: Vec<UnlistedGpu>,
     pub drivers: Vec<DriverStatus>,
     pub nvml: NvmlStatus,
+    pub is_virtual: bool,
     /// None until a platform has answered or every driver has been asked.
     pub opencl_up: Option<bool>,
     /// Why no platform answered, when no driver's status says it.
@@ -88,6 +89,7 @@ pub struct Settings {
     pub probe_interval: Duration,
     pub probe_max_memory: Option<u64>,
     pub probe_disabled: bool,
+    pub busy_card: BusyCard,
     pub probe_exclude: Vec<Selector>,
     pub exclude: Vec<Selector>,
     pub expect: Vec<Expectation>,
@@ -111,11 +113,22 @@ impl Settings {
             (self.expect, self.mistyped) = (daemons.expect.clone(), daemons.mistyped.clone());
         }
         self.probe_disabled |= daemons.probe_disabled;
+        if self.busy_card == BusyCard::NoProbe {
+            self.busy_card = daemons.busy_card;
+        }
         self.probe_interval = daemons.probe_interval;
     }
 
     pub fn shows(&self, device: &Device) -> bool {
         !self.exclude.iter().any(|selector| selector.matches(device))
+    }
+
+    /// It should be probed, and has never passed.
+    pub fn is_untested(&self, device: &Device) -> bool {
+        self.probes(device)
+            && device.is_present()
+            && !device.live.is_exclusive
+            && device.probes.last_success.is_none()
     }
 
     pub fn probes(&self, device: &Device) -> bool {

@@ -26,6 +26,7 @@ pub struct ProbeTask {
     pub sysfs: OsString,
     pub host_load: HostLoad,
     pub when_in_use: WhenInUse,
+    pub busy_card: BusyCard,
     /// Follows the probe, if that passes.
     pub burn_in: Option<BurnIn>,
     pub compiler_crash: Option<CompilerCrash>,
@@ -69,6 +70,15 @@ pub enum WhenInUse {
     Force,
 }
 
+/// What a card gets that a job is using.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BusyCard {
+    #[default]
+    NoProbe,
+    SmallProbe,
+}
+
 /// Whether a loaded host makes a CPU device busy.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum HostLoad {
@@ -103,6 +113,7 @@ mod tests {
                 sysfs: OsString::new(),
                 host_load: HostLoad::Ignore,
                 when_in_use: WhenInUse::SkipBusy,
+                busy_card: BusyCard::NoProbe,
                 burn_in: None,
                 compiler_crash: None,
                 nvml: NvmlUse::Ask,

@@ -1,10 +1,12 @@
 //! Everything that can change the state.
 
+use std::collections::BTreeMap;
+
 use uuid::Uuid;
 
 use super::{
-    Attempt, BusReading, Device, Driver, DriverFailure, Enumeration, Findings, Handle, Hold,
-    Labels, Link, NvmlStatus, ProbeOutcome, Prober, Signs, Text, Timestamp,
+    Attempt, BusReading, Device, Driver, DriverFailure, Enumeration, Findings, Flag, Handle, Hold,
+    Labels, Link, NvmlAnswer, ProbeOutcome, Prober, Text, Timestamp,
 };
 
 #[derive(Clone, Debug)]
@@ -28,12 +30,11 @@ pub enum Update {
         attempt: Attempt,
         result: Enumeration,
     },
-    /// Follows a listing. A card has None where NVML has told nothing of it.
-    NvmlAsked {
-        at: Timestamp,
-        status: NvmlStatus,
-        cards: Vec<(Handle, Option<Signs>)>,
-    },
+    /// NVML is being asked about this driver's cards.
+    AskingNvml(Text),
+    /// Nothing waits any longer for that answer.
+    NvmlIsLate(Text),
+    NvmlAnswered(Text, Timestamp, NvmlAnswer),
     /// A command does not wait for this slow driver, which has answered the daemon.
     AnsweredDaemon(Text, Attempt),
     /// Another probe on this host has the turn.
@@ -62,6 +63,8 @@ pub enum Update {
     LinkLoaded(Handle, Link),
     /// Their driver makes up a UUID at each load.
     UuidsUnsteady(Vec<Handle>),
+    /// NVML has condemned these devices, and no others.
+    Condemned(BTreeMap<Handle, Flag>),
     HoldsRead(Vec<Hold>),
     /// Why something that is stored cannot be taken into account.
     Unread(Vec<Text>),

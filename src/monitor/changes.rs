@@ -107,7 +107,14 @@ impl Knowledge {
                 (None, _) => return self.state.has_asked_all(),
             },
             Change::BurnIn { card, summary } => events.push(Event::of_burn_in(at, card, summary)),
-            Change::Clear { card, wrong_result } => {
+            Change::Clear {
+                card,
+                wrong_result,
+                readings,
+            } => {
+                if let Some((card, readings)) = labels.as_ref().zip(readings.as_ref()) {
+                    self.history.take_readings(card, readings);
+                }
                 events.push(self.clear(labels.as_ref().unwrap_or(card), *wrong_result, at));
             }
             Change::ClearDevice(id) => {

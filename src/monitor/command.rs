@@ -182,6 +182,11 @@ impl Monitor {
     pub fn clearing(&self, card: Labels) -> Change {
         let wrong_result = self.knowledge.wrong_result_of(&card);
         Change::Clear {
+            readings: self
+                .knowledge
+                .history
+                .readings_of(&card)
+                .filter(|_| !self.has_daemon()),
             card: card.into(),
             wrong_result,
         }

@@ -91,7 +91,7 @@ impl DaemonMonitor {
         self.knowledge.carry_out(&request)
     }
 
-    pub fn answer(&mut self, client: Client, verdict: &Verdict) {
+    pub fn answer(&mut self, client: Client, verdict: &Verdict, due_cards: Vec<Text>) {
         let (knowledge, snapshot) = (&self.knowledge, &verdict.snapshot);
         let answering = snapshot
             .drivers
@@ -107,6 +107,7 @@ impl DaemonMonitor {
                 answering: answering
                     .filter_map(|driver| Some((driver.name.clone(), driver.last_attempt?)))
                     .collect(),
+                due_cards,
                 devices: DeviceJson::all(verdict),
             },
             inventory: Inventory::of(knowledge.state.devices()),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::health::{self, Event, EventLog, History, Now, Verdict};
 use crate::host::sysfs::BusReader;
-use crate::model::{Device, Driver, Handle, Labels, Settings, Text, Timestamp, Update};
+use crate::model::{Device, Driver, GpuVendor, Handle, Labels, Settings, Text, Timestamp, Update};
 use crate::os;
 use crate::round::{RoundSettings, Rounds, SecondTry};
 use crate::state::State;
@@ -149,23 +149,29 @@ impl Knowledge {
         } = update
         {
             for device in platforms.iter_mut().flat_map(|it| &mut it.devices) {
-                self.bus.identify(&self.sysfs, &mut device.description);
+                self.bus
+                    .identify(&self.sysfs, &mut device.description, self.state.devices());
             }
         }
     }
 
-    /// After a listing, and a look at the bus. True if there is a card to ask about.
-    pub fn ask_nvml(&self, rounds: &mut Rounds, driver: Text, deadline: Duration) -> bool {
-        let cards = self.state.devices().iter().filter(|device| {
-            device.driver == driver
-                && device.is_present()
-                && !device.is_asleep()
-                && device.description.is_nvidia_card()
+    /// After a listing, and a look at the bus. NVIDIA's own driver may list no card because of MIG.
+    pub fn ask_nvml(&mut self, rounds: &mut Rounds, driver: Text, deadline: Duration) {
+        let devices = self.state.devices();
+        let own = devices.iter().filter(|it| {
+            it.driver == driver
+                && it.description.is_nvidia_card()
+                && self.state.settings().shows(it)
         });
-        let cards: Vec<_> = cards
-            .map(|it| (it.live.handle, it.description.clone()))
+        let has_cards = own.clone().next().is_some()
+            || GpuVendor::of_driver(&driver) == Some(GpuVendor::Nvidia);
+        // A missing card loses its address when another card takes it.
+        let cards = own
+            .filter(|it| it.is_present() || it.description.pci_address.is_some())
             .collect();
-        !cards.is_empty() && rounds.ask_nvml(driver, cards, deadline)
+        if has_cards && rounds.ask_nvml(driver.clone(), cards, deadline) {
+            self.state.apply(Update::AskingNvml(driver));
+        }
     }
 
     pub fn judge(&mut self) -> Verdict {
@@ -180,6 +186,7 @@ impl Knowledge {
         self.state.apply(Update::UuidsUnsteady(
             self.history.unsteady_uuids().collect(),
         ));
+        self.state.apply(Update::Condemned(self.history.faults()));
         judged
     }
 

@@ -44,6 +44,9 @@ pub struct DaemonView {
     pub unread: Vec<Text>,
     /// The last enumeration of each driver that is up.
     pub answering: BTreeMap<Text, Attempt>,
+    /// Those whose probe is due or under way, and which no hold covers.
+    #[serde(default)]
+    pub due_cards: Vec<Text>,
     /// As in `/api/v1/devices`.
     pub devices: Vec<DeviceJson>,
 }

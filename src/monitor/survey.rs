@@ -10,12 +10,10 @@ use crate::model::{
     Timestamp, Update,
 };
 use crate::os;
-use crate::round::Test;
+use crate::round::{PROMPT_NVML, Test};
 use crate::state::State;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
-/// NVML starts about as fast as the driver, and a command does not wait long for one that hangs.
-const MIN_NVML_DEADLINE: Duration = Duration::from_secs(2);
 
 /// A device as it is after its probe or burn-in.
 pub struct Tested {
@@ -57,13 +55,6 @@ impl Monitor {
             bail!("driver {driver} could not be asked: {cause}");
         }
         self.catch_up()
-    }
-
-    /// Has NVML tell why NVIDIA's driver may offer nothing.
-    pub async fn examine_nvml(&mut self) -> anyhow::Result<()> {
-        let deadline = self.rounds.settings.enumerate_timeout;
-        self.rounds.ask_nvml(Text::default(), Vec::new(), deadline);
-        self.next_result(|_| {}).await.map(drop)
     }
 
     /// Where a daemon runs, it has asked them a moment ago.
@@ -144,7 +135,8 @@ impl Monitor {
         if let Some((driver, took)) = listed {
             self.knowledge.look_around();
             let left = self.rounds.settings.enumerate_timeout.saturating_sub(took);
-            let deadline = (2 * took).min(left).max(MIN_NVML_DEADLINE);
+            // NVML starts about as fast as the driver, and a command does not wait long for one that hangs.
+            let deadline = (2 * took).min(left).max(PROMPT_NVML);
             self.knowledge.ask_nvml(&mut self.rounds, driver, deadline);
         }
         if let Some(report) = report {

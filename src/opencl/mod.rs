@@ -23,7 +23,7 @@ use std::path::Path;
 
 pub use burn_in::{Allowance, burn_in};
 pub use kernels::Attempts;
-pub use probe::{Hooks, probe};
+pub use probe::{Hooks, probe, small_probe};
 pub use stop::Stop;
 
 use crate::model::{Detail, Enumeration, PlatformReport};

@@ -10,6 +10,7 @@ use super::known_answers;
 use super::pace::{MAX_LAUNCH_TIME, Pace};
 use super::query::Device;
 use super::stop::Step;
+use crate::model::units::MIB;
 use crate::model::{Description, Measurement, ProbeTask};
 
 /// A probe makes about 30 full launches; this leaves it most of its deadline to spare.
@@ -17,6 +18,9 @@ const LAUNCHES_IN_A_DEADLINE: u32 = 100;
 /// Shorter than a scheduler's time slice, so that some samples run undisturbed on a CPU.
 const ARITHMETIC_LAUNCH: Duration = Duration::from_millis(4);
 const ARITHMETIC_SAMPLES: usize = 5;
+const SMALL_MEMORY: u64 = 16 * MIB;
+/// A launch may take a few times what was planned, and a job must not wait over about 10 ms for it.
+const SMALL_LAUNCH: Duration = Duration::from_millis(2);
 
 /// What the worker wants to be told on the way.
 pub struct Hooks<'a> {
@@ -72,4 +76,26 @@ pub fn probe(
     };
     then(bench, &measured)?;
     Ok(measured)
+}
+
+/// Every test, once and briefly, and no figures.
+pub fn small_probe(task: &ProbeTask, library: Option<&OsStr>, hooks: Hooks) -> Step<Measurement> {
+    let max_memory_bytes = Some(SMALL_MEMORY.min(task.max_memory_bytes.unwrap_or(u64::MAX)));
+    let task = &ProbeTask {
+        max_memory_bytes,
+        ..task.clone()
+    };
+    let device = &Device::find(task, library)?;
+    (hooks.found)(&device.report.description);
+    let bench = &Bench::open(device, hooks.attempts, hooks.checkpoint)?;
+    let sizes = Sizes::on(device, task, bench.layout)?;
+    let checked = bandwidth::check(bench, sizes, SMALL_LAUNCH)?;
+    let pace = Pace {
+        longest: SMALL_LAUNCH,
+        launch_latency: checked.launch_latency,
+        slow_launches: 2,
+    };
+    let max_words = sizes.groups * bench.layout.words_per_group();
+    known_answers::tests(bench, max_words, pace).try_for_each(|test| test.map(drop))?;
+    Ok(checked)
 }

@@ -25,8 +25,7 @@ pub fn describe(platform: &Properties, device: &Properties) -> Description {
         uuid: uuid.filter(|uuid| !uuid.is_nil() && !uuid.is_max()),
         pci_address: claimed_address(device),
         memory_bytes: memory_bytes.filter(|_| device_type != Some(DeviceType::Cpu)),
-        unique_id: None,
-        serial: None,
+        ..Description::default()
     }
 }
 

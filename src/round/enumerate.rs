@@ -6,10 +6,9 @@ use super::SecondTry;
 use super::supervisor::{Ending, ProcessState};
 use super::task::{Held, NoResult, Round, no_answer};
 use crate::model::{
-    Attempt, DriverFailure, DriverFailureReason, Enumeration, PauseScope, PlatformReport, Prober,
-    Source, Text, Timestamp, Update,
+    Attempt, DriverFailure, DriverFailureReason, Enumeration, PlatformReport, Prober, Source, Text,
+    Timestamp, Update,
 };
-use crate::store::LockName;
 use crate::worker::protocol::Task;
 
 const SECOND_TRY_AFTER: Duration = Duration::from_secs(2);
@@ -41,8 +40,7 @@ impl Round {
         if let Source::BadIcdFile(cause) = &self.driver.source {
             return Ok(failed(DriverFailureReason::IcdFile, cause.clone()));
         }
-        self.enter(held, &[LockName::Drivers], PauseScope::All)
-            .await?;
+        self.enter(held, None).await?;
         if let Some(cause) = self.stuck_elsewhere() {
             return Ok(failed(DriverFailureReason::Timeout, cause));
         }
@@ -71,7 +69,7 @@ impl Round {
         if tokio::join!(worker.end(), tokio::time::sleep(wait)).0 != ProcessState::Gone {
             return Ok(first);
         }
-        self.heed_pauses(PauseScope::All)?;
+        self.heed_pauses(None)?;
         let second = self.ask(held, timeout.saturating_sub(took + wait)).await?;
         // What fails in a command may be that shell's doing, and is not held against the driver.
         if second

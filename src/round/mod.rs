@@ -16,8 +16,10 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc, watch};
 
-use crate::model::{Description, Device, Driver, Handle, Job, Source, Text, Update};
+use crate::model::{Device, Driver, Job, Source, Text, Update};
+use crate::worker::protocol::OtherCards;
 pub use deadline::within;
+pub use nvml::PROMPT_NVML;
 pub use settings::{RoundSettings, SecondTry, Test};
 use supervisor::TIME_TO_LEAVE;
 use task::Round;
@@ -52,20 +54,37 @@ impl Rounds {
         tokio::spawn(self.round(job, driver).enumerate(second_try));
     }
 
-    /// About one driver's cards. False while the worker of its last question is still there.
-    pub fn ask_nvml(
-        &mut self,
-        name: Text,
-        cards: Vec<(Handle, Description)>,
-        deadline: Duration,
-    ) -> bool {
+    /// About one driver's cards, less those that sleep. False if there is nothing to ask, and while
+    /// the worker of its last question is still there.
+    pub fn ask_nvml(&mut self, name: Text, devices: Vec<&Device>, deadline: Duration) -> bool {
+        let (asleep, mut awake): (Vec<_>, Vec<_>) = devices
+            .into_iter()
+            .partition(|it| it.slot().is_some_and(|slot| slot.is_asleep));
+        // A missing card is no reason to start the library, which wakes every card.
+        awake.retain(|it| asleep.is_empty() || it.is_present());
+        let others = match (&asleep[..], &awake[..]) {
+            ([], _) => OtherCards::Search,
+            (_, []) => return false,
+            _ => OtherCards::LeaveAlone,
+        };
         let turn = Arc::clone(self.nvml_turns.entry(name.clone()).or_default());
         let Ok(turn) = turn.try_lock_owned() else {
             return false;
         };
+        let cards = awake
+            .iter()
+            .map(|it| (it.live.handle, it.description.clone()))
+            .collect();
         let (job, source) = (Job::AskNvml(name.clone()), Source::Loader);
         let round = self.round(job, Driver { name, source });
-        tokio::spawn(round.ask_nvml(cards, deadline, turn));
+        tokio::spawn(round.ask_nvml(
+            nvml::Question {
+                cards,
+                others,
+                deadline,
+            },
+            turn,
+        ));
         true
     }
 

@@ -1,58 +1,125 @@
 //! One question to NVML, in a worker of its own: whatever NVML does, no listing waits for it, and
 //! no driver is blamed.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::sync::OwnedMutexGuard;
 
+use super::deadline::within;
 use super::supervisor::Ending;
 use super::task::{Held, NoResult, Round, no_answer};
-use crate::model::{Description, Handle, NvmlStatus, PauseScope, Timestamp, Update};
-use crate::store::LockName;
-use crate::worker::protocol::{NvmlReply, Task};
+use crate::model::{Description, Handle, NvmlAnswer, NvmlStatus, Timestamp, Update};
+use crate::worker::protocol::{NvmlNews, NvmlQuestion, OtherCards, Task};
+
+/// A probe, and the judgement of a card that may have gone into MIG mode, wait so long for it.
+pub const PROMPT_NVML: Duration = Duration::from_secs(2);
+const MAX_TIME_FOR_A_CARD: Duration = Duration::from_secs(5);
+
+pub struct Question {
+    pub cards: VecDeque<(Handle, Description)>,
+    pub others: OtherCards,
+    /// For the library's start.
+    pub deadline: Duration,
+}
 
 impl Round {
     /// Keeps `turn` until its worker is gone, so that stuck ones do not pile up.
-    pub async fn ask_nvml(
-        self,
-        cards: Vec<(Handle, Description)>,
-        deadline: Duration,
-        _turn: OwnedMutexGuard<()>,
-    ) {
-        let mut held = Held::default();
-        let (handles, devices): (Vec<_>, _) = cards.into_iter().unzip();
-        let asked = self.unless_stopped(self.nvml_reply(&mut held, devices, deadline));
-        if let Some(Ok(NvmlReply { cards, status })) = asked.await {
-            let signs = cards.into_iter().chain(std::iter::repeat(None));
-            let (at, cards) = (Timestamp::now(), handles.into_iter().zip(signs).collect());
-            self.send(Update::NvmlAsked { at, status, cards });
-        }
-        let Some(worker) = &mut held.worker else {
-            return self.send(Update::Ended(self.job.clone()));
+    pub async fn ask_nvml(self, mut question: Question, _turn: OwnedMutexGuard<()>) {
+        let (mut held, mut answer) = (Held::default(), NvmlAnswer::default());
+        let driver = self.driver.name.clone();
+        let unless_paused = async {
+            tokio::time::sleep(PROMPT_NVML).await;
+            self.send(Update::NvmlIsLate(driver.clone()));
+            self.until_paused(None).await
         };
-        // It has no work on a card that it could leave in order.
-        worker.kill();
+        let ended = tokio::select! {
+            ended = self.unless_stopped(self.gather(&mut held, &mut question, &mut answer)) => ended,
+            _ = unless_paused => None,
+        };
+        if let Some(Ok(())) = ended {
+            answer
+                .cards
+                .extend(question.cards.iter().map(|&(card, _)| (card, None)));
+            self.send(Update::NvmlAnswered(driver, Timestamp::now(), answer));
+        }
         self.send(Update::Ended(self.job.clone()));
-        self.unless_stopped(worker.gone()).await;
+        if let Some(worker) = &mut held.worker {
+            // It has no work on a card that it could leave in order.
+            worker.kill();
+            self.unless_stopped(worker.gone()).await;
+        }
     }
 
-    async fn nvml_reply(
+    /// If one card hangs or crashes NVML, a second worker goes on with those after it.
+    async fn gather(
         &self,
         held: &mut Held,
-        devices: Vec<Description>,
-        deadline: Duration,
-    ) -> Result<NvmlReply, NoResult> {
-        self.enter(held, &[LockName::Drivers], PauseScope::All)
-            .await?;
-        let mut talk = self.start(held, Task::AskNvml(devices)).await?;
-        let cause = match talk.hear(deadline).await? {
-            Ending::Replied(reply) => return Ok(reply),
-            Ending::TimedOut => no_answer(deadline),
-            Ending::Crashed(cause) | Ending::Panicked(cause) => cause,
+        question: &mut Question,
+        answer: &mut NvmlAnswer,
+    ) -> Result<(), NoResult> {
+        self.enter(held, None).await?;
+        self.listen(held, question, answer).await?;
+        let is_cut_short =
+            matches!(answer.status, NvmlStatus::Silent(_)) && !answer.cards.is_empty();
+        if let Some(worker) = held
+            .worker
+            .as_mut()
+            .filter(|_| is_cut_short && !question.cards.is_empty())
+        {
+            worker.kill();
+            if within(PROMPT_NVML, worker.gone()).await.is_some() {
+                question.others = OtherCards::LeaveAlone;
+                let status = answer.status.clone();
+                self.listen(held, question, answer).await?;
+                answer.status = status;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves each card that the worker has come to from the question to the answer.
+    async fn listen(
+        &self,
+        held: &mut Held,
+        question: &mut Question,
+        answer: &mut NvmlAnswer,
+    ) -> Result<(), NoResult> {
+        let cards = question
+            .cards
+            .iter()
+            .map(|(_, card)| card.clone())
+            .collect();
+        let task = Task::AskNvml(NvmlQuestion {
+            cards,
+            others: question.others,
+        });
+        let (mut talk, mut has_started) = (self.start(held, task).await?, false);
+        let mut take_next = |signs| question.cards.pop_front().map(|(card, _)| (card, signs));
+        let cause = loop {
+            let deadline = if has_started {
+                question.deadline.min(MAX_TIME_FOR_A_CARD)
+            } else {
+                question.deadline
+            };
+            match talk.hear(deadline).await? {
+                Ending::Replied(NvmlNews::Started) => has_started = true,
+                Ending::Replied(NvmlNews::Card(signs)) => {
+                    answer.cards.extend(take_next(Some(signs)))
+                }
+                Ending::Replied(NvmlNews::Found(card, signs)) => answer.found.push((*card, signs)),
+                Ending::Replied(NvmlNews::Ended(status)) => {
+                    answer.status = status;
+                    return Ok(());
+                }
+                Ending::TimedOut => break no_answer(deadline),
+                Ending::Crashed(cause) | Ending::Panicked(cause) => break cause,
+            }
         };
-        Ok(NvmlReply {
-            cards: Vec::new(),
-            status: NvmlStatus::Silent(cause),
-        })
+        answer
+            .cards
+            .extend(has_started.then(|| take_next(None)).flatten());
+        answer.status = NvmlStatus::Silent(cause);
+        Ok(())
     }
 }

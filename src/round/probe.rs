@@ -1,20 +1,16 @@
 //! One probe or one burn-in of a device.
 
-use std::time::Duration;
-
 use super::Test;
 use super::deadline::within;
 use super::supervisor::{Ending, ProcessState};
 use super::task::{Held, NoResult, Round, Wakefulness, no_answer};
 use crate::model::{
-    CompilerCrash, Device, FailureReason, Flag, HostLoad, NvmlUse, PauseScope, ProbeOutcome,
+    BusyCard, CompilerCrash, Device, FailureReason, Flag, HostLoad, NvmlUse, ProbeOutcome,
     ProbeTask, Prober, SkipReason, Text, Timestamp, Update, WhenInUse,
 };
 use crate::properties;
 use crate::store::LockName;
 use crate::worker::protocol::{News, ProbeReply, Task};
-
-const HOLD_CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Where a worker is, as far as that tells whose fault a crash would be.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +42,7 @@ impl Round {
             self.send(Update::Probed {
                 device,
                 labels,
-                other_uuid: held.other_uuid,
+                other_uuid: held.heard.other_uuid,
                 at,
                 by: self.settings.prober,
                 outcome,
@@ -81,13 +77,13 @@ impl Round {
         if let Some(cause) = self.stuck_elsewhere() {
             return Err(NoResult::Aborted(cause));
         }
-        let locks = [LockName::Drivers, LockName::Devices];
-        self.enter(held, &locks, PauseScope::Probe).await?;
+        self.enter(held, Some(device)).await?;
         let task = ProbeTask {
             device: reading.reported.clone(),
             position: reading.position,
             claim: properties::claimed_address(&reading.properties),
             when_in_use: self.settings.when_in_use,
+            busy_card: burn_in.map_or(self.settings.busy_card, |_| BusyCard::NoProbe),
             max_memory_bytes: self.settings.max_memory_bytes,
             timeout: self.settings.probe_timeout,
             sysfs: self.settings.sysfs.clone().into(),
@@ -103,17 +99,26 @@ impl Round {
             return tokio::select! {
                 biased;
                 reply = followed => reply,
-                cause = self.until_paused() => Err(cause),
+                cause = self.until_paused(Some(device)) => Err(cause),
             };
         }
         let reply = within(deadline, followed).await;
         wakefulness.check()?;
-        reply.unwrap_or_else(|| failed(FailureReason::Timeout, no_answer(deadline)))
+        match reply {
+            None if held.heard.is_beside_a_job => Ok(ProbeOutcome::skipped(
+                SkipReason::Busy,
+                "its job leaves a probe no time",
+            )
+            .into()),
+            None => failed(FailureReason::Timeout, no_answer(deadline)),
+            Some(reply) => reply,
+        }
     }
 
     fn skip_for_a_fault(&self, device: &Device) -> Option<ProbeOutcome> {
         let fault = device
-            .fault()
+            .live
+            .fault
             .filter(|_| self.settings.when_in_use != WhenInUse::Force)?;
         // The worker sees these two itself, and scripts rely on the failure that it gives.
         let fails = self.settings.prober == Prober::Command
@@ -153,10 +158,11 @@ impl Round {
         let mut talk = self.start(held, Task::Probe(task.clone().into())).await?;
         let mut stage = Stage::Other;
         loop {
-            let deadline = if stage == Stage::InNvml {
-                task.timeout / 2
-            } else {
-                task.timeout
+            let deadline = match stage {
+                Stage::InNvml => task.timeout / 2,
+                // The whole probe's deadline comes first.
+                _ if talk.heard.is_beside_a_job => 2 * task.timeout,
+                _ => task.timeout,
             };
             let failure = match (talk.hear(deadline).await?, stage) {
                 (Ending::Replied(news), _) => {
@@ -166,7 +172,8 @@ impl Round {
                         }
                         News::EntersNvml => stage = Stage::InNvml,
                         News::LeavesNvml => stage = Stage::Other,
-                        News::OtherUuid(uuid) => *talk.other_uuid = Some(uuid),
+                        News::OtherUuid(uuid) => talk.heard.other_uuid = Some(uuid),
+                        News::BesideAJob => talk.heard.is_beside_a_job = true,
                         News::Alive => {}
                         News::Found(findings) => {
                             self.send(Update::Found(device.live.handle, findings))
@@ -206,15 +213,6 @@ impl Round {
             }
             talk = self.start(held, Task::Probe(task.clone().into())).await?;
             stage = Stage::Other;
-        }
-    }
-
-    async fn until_paused(&self) -> NoResult {
-        loop {
-            tokio::time::sleep(HOLD_CHECK_INTERVAL).await;
-            if let Err(cause) = self.heed_pauses(PauseScope::Probe) {
-                return cause;
-            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::model::{BurnIn, Detail, HostLoad, Prober, WhenInUse};
+use crate::model::{BurnIn, BusyCard, Detail, HostLoad, Prober, WhenInUse};
 use crate::store::StateDirectory;
 
 #[derive(Clone)]
@@ -13,6 +13,7 @@ pub struct RoundSettings {
     pub probe_timeout: Duration,
     pub max_memory_bytes: Option<u64>,
     pub when_in_use: WhenInUse,
+    pub busy_card: BusyCard,
     pub prober: Prober,
     pub detail: Detail,
     pub sysfs: PathBuf,

@@ -13,7 +13,7 @@ use super::deadline::within;
 use super::supervisor::{Ending, ProcessState, Worker};
 use super::{RoundSettings, environment};
 use crate::host::cache::Cache;
-use crate::model::{Driver, Job, PauseScope, Source, Text, Update};
+use crate::model::{Device, Driver, Hold, Job, PauseScope, Source, Text, Update};
 use crate::os;
 use crate::store::{Lock, LockName, holds, stuck};
 use crate::worker::protocol::{Assignment, Task};
@@ -24,6 +24,7 @@ const MIN_SUSPEND: Duration = Duration::from_millis(500);
 const MAX_LINGER: Duration = Duration::from_secs(120);
 /// A driver too can bring the OOM killer on its worker, so this many kills in a row are a crash.
 const KILLS_THAT_COUNT: u32 = 3;
+const HOLD_CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Round {
     pub job: Job,
@@ -49,13 +50,20 @@ pub struct Held {
     /// Tell `pause` that a worker is at a driver or on a device.
     presence: Vec<Lock>,
     pub turn: Option<Lock>,
+    pub heard: Heard,
+}
+
+/// What a probe's worker has said on its way.
+#[derive(Default)]
+pub struct Heard {
     pub other_uuid: Option<Uuid>,
+    pub is_beside_a_job: bool,
 }
 
 /// A worker that has been given its task.
 pub struct Talk<'a> {
     pub worker: &'a mut Worker,
-    pub other_uuid: &'a mut Option<Uuid>,
+    pub heard: &'a mut Heard,
     wakefulness: Wakefulness,
     kills_in_a_row: Arc<AtomicU32>,
 }
@@ -121,29 +129,36 @@ impl Round {
 
     /// Locks first and looks for holds second, while `pause` does the reverse: so either this
     /// round sees the hold, or `pause` waits for this round.
-    pub async fn enter(
-        &self,
-        held: &mut Held,
-        locks: &[LockName<'_>],
-        stopped_by: PauseScope,
-    ) -> Result<(), NoResult> {
-        let directory = &self.settings.directory;
-        for &name in locks {
-            held.presence.extend(directory.share(name).await);
+    pub async fn enter(&self, held: &mut Held, device: Option<&Device>) -> Result<(), NoResult> {
+        let card = device.map(Device::card);
+        let on_a_card = card
+            .iter()
+            .flat_map(|card| [LockName::Devices, LockName::Card(card)]);
+        for name in Vec::from_iter(on_a_card.chain([LockName::Drivers])) {
+            held.presence
+                .extend(self.settings.directory.share(name).await);
         }
-        self.heed_pauses(stopped_by)
+        self.heed_pauses(device)
     }
 
-    pub fn heed_pauses(&self, stopped_by: PauseScope) -> Result<(), NoResult> {
+    /// `device` is the one that it is to work on, if any.
+    pub fn heed_pauses(&self, device: Option<&Device>) -> Result<(), NoResult> {
         let holds = holds::in_force(&self.settings.directory).map_err(|error| {
             NoResult::Aborted(format!("cannot look for pauses: {error}").into())
         })?;
-        let hold = holds.iter().find(|hold| hold.scope >= stopped_by);
-        hold.map_or(Ok(()), |hold| {
-            Err(NoResult::Paused(
-                format!("a pause is in force until {}", hold.resume_command()).into(),
-            ))
-        })
+        let stops = |hold: &&Hold| {
+            hold.scope == PauseScope::All || device.is_some_and(|it| hold.covers(it))
+        };
+        (holds.iter().find(stops)).map_or(Ok(()), |hold| Err(NoResult::Paused(hold.as_cause())))
+    }
+
+    pub async fn until_paused(&self, device: Option<&Device>) -> NoResult {
+        loop {
+            tokio::time::sleep(HOLD_CHECK_INTERVAL).await;
+            if let Err(cause) = self.heed_pauses(device) {
+                return cause;
+            }
+        }
     }
 
     pub async fn start<'a>(&self, held: &'a mut Held, task: Task) -> Result<Talk<'a>, NoResult> {
@@ -164,7 +179,7 @@ impl Round {
             .map_err(|error| NoResult::Aborted(format!("cannot start a worker: {error}").into()))?;
         Ok(Talk {
             worker: held.worker.insert(worker),
-            other_uuid: &mut held.other_uuid,
+            heard: &mut held.heard,
             wakefulness,
             kills_in_a_row: Arc::clone(&self.kills_in_a_row),
         })

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use super::{naming, pairing};
 use crate::model::{
-    Bus, Description, Device, DeviceReport, Handle, Identity, Link, Loan, Position, Presence,
-    ProbeFailure, ProbeHistory, ProbeOutcome, Prober, Reading, Signs, SkipReason, Text, Timestamp,
-    is_pass_through, model_name,
+    Description, Device, DeviceReport, Handle, Identity, Position, Presence, ProbeFailure,
+    ProbeHistory, ProbeOutcome, Prober, Reading, SkipReason, Text, Timestamp, model_name,
 };
 use crate::properties::AVAILABLE;
 
@@ -189,52 +188,10 @@ impl Devices {
         naming::name_all(&mut self.all);
     }
 
-    /// Takes one step of the loan of each of the driver's cards that has come this far.
-    pub fn advance_loans(&mut self, driver: &Text, from: Loan, to: Loan) {
-        for device in &mut self.all {
-            if device.driver == *driver && device.live.loan == from {
-                device.live.loan = to;
-            }
-        }
-    }
-
     pub fn find(&mut self, handle: Handle) -> Option<&mut Device> {
         self.all
             .iter_mut()
             .find(|device| device.live.handle == handle)
-    }
-
-    pub fn record_bus(&mut self, mut found: BTreeMap<Handle, Bus>) {
-        for device in &mut self.all {
-            device.live.bus = found.remove(&device.live.handle);
-            if device.kernel_driver().is_some_and(is_pass_through) {
-                device.live.loan = Loan::Lent;
-                device.probes.drop_failures();
-            } else if device.live.loan == Loan::Lent {
-                device.live.loan = Loan::Returned;
-            }
-            let is_loaded = device
-                .slot()
-                .is_some_and(|slot| slot.busy_percent >= Some(Link::LOADED_PERCENT));
-            device.live.loaded_link = device
-                .link()
-                .filter(|_| is_loaded)
-                .or(device.live.loaded_link);
-        }
-    }
-
-    pub fn record_signs(&mut self, handle: Handle, at: Timestamp, signs: Option<Signs>) {
-        let Some(device) = self.find(handle).filter(|device| device.is_present()) else {
-            return;
-        };
-        if let Some(serial) = signs.as_ref().and_then(|signs| signs.serial.clone()) {
-            device.description.serial = Some(serial);
-        }
-        device.live.signs = signs.map(|signs| (at, signs));
-        // The fault explains them, and after a reset a job may keep the next probe away.
-        if device.fault().is_some() {
-            device.probes.drop_failures();
-        }
     }
 
     pub fn record_probe(
@@ -273,7 +230,7 @@ impl Devices {
                 }
             }
             ProbeOutcome::Measured(measurement) => {
-                live.measurement = Some(measurement);
+                live.measurement = Some(measurement).filter(|it| it.has_figures());
                 live.measured_at = (by == Prober::Periodic).then_some(at);
                 pass(device, at);
             }
@@ -310,6 +267,7 @@ fn update(
         new.model = old.model.clone();
         new.device_type = new.device_type.or(old.device_type);
         new.uuid = new.uuid.or(old.uuid);
+        new.unique_id = new.unique_id.or(old.unique_id.clone());
         new.pci_address = new.pci_address.or(old.pci_address);
         new.memory_bytes = new.memory_bytes.or(old.memory_bytes);
     }
@@ -325,9 +283,12 @@ fn update(
         device.live.loaded_link = None;
         device.live.signs = None;
     } else if !has_moved || has_same_identity(old, &new) == Some(true) {
-        // NVML tells a serial number later, and a card that is being reset tells nothing.
-        new.unique_id = new.unique_id.or(old.unique_id.clone());
-        new.serial = new.serial.or(old.serial.clone());
+        // NVML tells these after the listing.
+        new.serial = new.serial.clone().or(old
+            .serial
+            .clone()
+            .filter(|_| new.is_nvidia_card() || new.is_nameless()));
+        (new.nvidia_minor, new.partitioning) = (old.nvidia_minor, old.partitioning.clone());
     }
     let refuses_queries =
         report.description.is_nameless() && report.description.device_type.is_none();
@@ -361,7 +322,6 @@ fn is_another_card(old: &Description, new: &Description) -> bool {
 pub(super) fn lose(device: &mut Device) {
     device.presence = Presence::Missing;
     device.live.reading = None;
-    device.live.signs = None;
     device.live.measurement = None;
     device.live.skipped = None;
 }

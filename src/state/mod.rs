@@ -1,6 +1,7 @@
 //! Old state and an update give the new state. Nothing here does I/O.
 
 mod devices;
+mod hardware;
 mod naming;
 mod pairing;
 mod publish;
@@ -13,8 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{
-    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, NvmlStatus,
-    PauseScope, PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
+    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, NvmlAnswer,
+    NvmlStatus, PauseScope, PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
 };
 use devices::Devices;
 
@@ -30,12 +31,21 @@ pub struct State {
     opencl_up: Option<bool>,
     holds: Vec<Hold>,
     unlisted: Vec<UnlistedGpu>,
+    is_virtual: bool,
     nvml: NvmlStatus,
+    /// By driver. Until the answer, a card may be condemned, or hidden by MIG, without a sign of it.
+    first_nvml_questions: BTreeMap<Text, Question>,
     /// The drivers of the stuck workers on record, which other processes may have left.
     stuck_on_record: Vec<Text>,
     state_error: Option<Text>,
     unread: Vec<Text>,
     has_saved: bool,
+}
+
+#[derive(Clone, PartialEq)]
+enum Question {
+    Open,
+    Closed,
 }
 
 impl State {
@@ -96,6 +106,10 @@ impl State {
 
     pub fn has_asked_all(&self) -> bool {
         self.all_asked_once
+            && !self
+                .first_nvml_questions
+                .values()
+                .any(|it| *it == Question::Open)
     }
 
     pub fn installed(&self) -> impl Iterator<Item = &Driver> {
@@ -128,11 +142,31 @@ impl State {
                 attempt,
                 result,
             } => self.enumerate(&driver, attempt, result),
-            Update::NvmlAsked { at, status, cards } => {
-                self.nvml = status;
-                for (device, signs) in cards {
-                    self.devices.record_signs(device, at, signs);
+            Update::AskingNvml(driver) => {
+                self.devices.await_nvml(&driver, true);
+                self.first_nvml_questions
+                    .entry(driver)
+                    .or_insert(Question::Open);
+            }
+            Update::NvmlIsLate(driver) | Update::Ended(Job::AskNvml(driver)) => {
+                self.stop_awaiting_nvml(driver)
+            }
+            Update::NvmlAnswered(
+                driver,
+                at,
+                NvmlAnswer {
+                    mut cards,
+                    found,
+                    status,
+                },
+            ) => {
+                for (description, signs) in found {
+                    let handle = self.devices.add_hidden(&driver, description, at);
+                    cards.extend(handle.map(|handle| (handle, Some(signs))));
                 }
+                self.devices.record_signs(at, cards);
+                self.nvml = status;
+                self.stop_awaiting_nvml(driver);
             }
             Update::AnsweredDaemon(driver, attempt) => {
                 let status = self.status(&driver);
@@ -151,7 +185,7 @@ impl State {
             Update::Ended(Job::Probe(device)) => {
                 self.change(device, |live| live.is_waiting = false)
             }
-            Update::Ended(Job::Enumerate(_) | Job::AskNvml(_)) => {}
+            Update::Ended(Job::Enumerate(_)) => {}
             Update::WorkerStuck(driver) => self.status(&driver).stuck_workers += 1,
             Update::StuckWorkerEnded(driver) => {
                 let stuck = &mut self.status(&driver).stuck_workers;
@@ -165,12 +199,13 @@ impl State {
             }
             Update::BusRead(reading) => {
                 self.devices.record_bus(reading.devices);
-                self.unlisted = reading.unlisted;
+                (self.unlisted, self.is_virtual) = (reading.unlisted, reading.is_virtual);
             }
             Update::LinkLoaded(device, link) => {
                 self.change(device, |live| live.loaded_link = Some(link))
             }
             Update::UuidsUnsteady(devices) => self.devices.disregard_uuids(&devices),
+            Update::Condemned(faults) => self.devices.record_faults(&faults),
             Update::HoldsRead(holds) => self.holds = holds,
             Update::Unread(causes) => self.unread = causes,
             Update::Stored(error) => {
@@ -178,6 +213,11 @@ impl State {
                 self.state_error = error;
             }
         }
+    }
+
+    fn stop_awaiting_nvml(&mut self, driver: Text) {
+        self.devices.await_nvml(&driver, false);
+        self.first_nvml_questions.insert(driver, Question::Closed);
     }
 
     fn change(&mut self, handle: Handle, change: impl FnOnce(&mut Live)) {

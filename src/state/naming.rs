@@ -56,7 +56,12 @@ fn displace(devices: &mut [Device], index: usize) {
 
 fn claim_address(devices: &mut [Device], index: usize) {
     let own = devices[index].clone();
-    let Some(address) = own.description.pci_address else {
+    // The address is that of its whole card, which stays known.
+    let Some(address) = own
+        .description
+        .pci_address
+        .filter(|_| !own.description.is_mig_instance())
+    else {
         return;
     };
     let id = Text::new(address.to_string());
@@ -69,6 +74,7 @@ fn claim_address(devices: &mut [Device], index: usize) {
         .map(|&other| &devices[other])
         .any(|other| {
             other.description.pci_address == Some(address)
+                && !other.description.is_mig_instance()
                 && (other.is_present() || other.driver != own.driver)
         });
     if shared {

@@ -60,6 +60,19 @@ pub fn pair(
     let mut pairs = vec![None; reported.len()];
     let own = candidates(known, &listed, |device| device.driver == *driver);
     let orphans = candidates(known, &listed, |device| !is_installed(&device.driver));
+    // Such a card must not be taken for what another platform remembers of it.
+    let is_known_as_it_is = |new: &Subject| {
+        let mut same_platform = known
+            .iter()
+            .filter(|it| it.description.platform == new.description.platform);
+        new.sole_identity.is_some()
+            && same_platform.any(|it| {
+                Identity::same(
+                    Identity::of(&it.description).as_ref(),
+                    new.sole_identity.as_ref(),
+                ) == Some(true)
+            })
+    };
     for (mut candidates, are_own) in [(own, true), (orphans, false)] {
         for (evidence, any_platform) in Evidence::VARIANTS
             .iter()
@@ -77,6 +90,7 @@ pub fn pair(
                 .zip(&mut pairs)
                 .filter(|(_, pair)| pair.is_none())
             {
+                let any_platform = any_platform && !is_known_as_it_is(new);
                 let fits = |old: &Candidate| {
                     (any_platform || old.subject.description.platform == new.description.platform)
                         && evidence.holds(old, new)
@@ -94,6 +108,9 @@ pub fn pair(
 impl Evidence {
     fn holds(self, candidate: &Candidate, subject: &Subject) -> bool {
         let (old, new) = (candidate.subject.description, subject.description);
+        if old.is_mig_instance() != new.is_mig_instance() {
+            return false;
+        }
         let model = old.model == new.model;
         let memory = old.memory_bytes == new.memory_bytes;
         let identities = [&candidate.subject, subject].map(|it| it.sole_identity.as_ref());

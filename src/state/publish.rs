@@ -45,12 +45,13 @@ impl State {
                 .collect(),
             excluded,
             unlisted: self.unlisted.clone(),
+            is_virtual: self.is_virtual,
             nvml: self.nvml.clone(),
             devices,
             drivers,
             opencl_up: self.opencl_up,
             loader_error,
-            all_asked: self.all_asked_once,
+            all_asked: self.has_asked_all(),
             state_error: self.state_error.clone(),
             unread: self.unread.clone(),
             has_saved: self.has_saved,
@@ -76,8 +77,12 @@ impl State {
 
     fn count(&self, expectation: &Expectation, devices: &[Device]) -> Count {
         let matching = devices.iter().filter(|device| expectation.counts(device));
-        let found = distinct_cards(matching.clone().filter(|device| device.is_present()));
-        let is_known = self.all_asked_once || self.has_history || found >= expectation.count;
+        let found = distinct_cards(
+            matching
+                .clone()
+                .filter(|it| it.is_present() || it.is_hidden_by_mig()),
+        );
+        let is_known = self.has_asked_all() || self.has_history || found >= expectation.count;
         Count {
             expectation: expectation.clone(),
             found: is_known.then_some(found),

@@ -1,5 +1,6 @@
 //! Pauses: one file for each named hold, so that nobody lifts another's.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::directory::remove;
 use super::{StateDirectory, Stored};
-use crate::model::{Hold, PauseScope, Timestamp};
+use crate::model::{Hold, PauseScope, Text, Timestamp};
 use crate::os::COLON_IN_FILE_NAMES;
 
 const MAX_NAME_LENGTH: usize = 128;
@@ -20,6 +21,9 @@ const BENEFIT_OF_DOUBT: Duration = Duration::from_secs(3600);
 struct StoredHold {
     scope: PauseScope,
     until_ms: Timestamp,
+    /// Release 0.2.0 overlooks them, and so holds every card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cards: Option<BTreeSet<Text>>,
 }
 
 impl Stored for StoredHold {
@@ -60,6 +64,7 @@ pub fn place(
     name: &HoldName,
     scope: PauseScope,
     until: Timestamp,
+    cards: Option<BTreeSet<Text>>,
 ) -> io::Result<Hold> {
     directory.create()?;
     for (name, old) in all(directory)? {
@@ -70,6 +75,7 @@ pub fn place(
     let hold = StoredHold {
         scope,
         until_ms: until,
+        cards,
     };
     hold.write(&path(directory, name))?;
     Ok(named(name, &hold))
@@ -92,6 +98,10 @@ fn named(name: &HoldName, hold: &StoredHold) -> Hold {
         name: name.0.as_str().into(),
         scope: hold.scope,
         until: hold.until_ms,
+        cards: hold
+            .cards
+            .clone()
+            .filter(|_| hold.scope == PauseScope::Probe),
     }
 }
 
@@ -115,6 +125,7 @@ fn read(path: &Path) -> Option<StoredHold> {
         Some(StoredHold {
             scope: PauseScope::Probe,
             until_ms: written.plus(BENEFIT_OF_DOUBT),
+            cards: None,
         })
     })
 }
@@ -128,6 +139,7 @@ mod tests {
     fn version_1_opens_whole() {
         let sample = crate::fixtures::path("fixtures/state-v1/hold-upgrade.json");
         let hold = StoredHold {
+            cards: None,
             scope: PauseScope::All,
             until_ms: Timestamp(1_798_200_000_000),
         };
@@ -143,6 +155,7 @@ mod tests {
             &"old".parse().unwrap(),
             PauseScope::All,
             Timestamp(1),
+            None,
         )
         .unwrap();
         assert_eq!(Hold::widest(&in_force(&directory).unwrap()), None);

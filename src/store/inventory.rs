@@ -7,7 +7,8 @@ use uuid::Uuid;
 
 use super::Stored;
 use crate::model::{
-    Description, Device, DeviceType, Live, PciAddress, Presence, ProbeHistory, Text, Timestamp,
+    Description, Device, DeviceType, Live, Partitioning, PciAddress, Presence, ProbeHistory, Text,
+    Timestamp,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +48,10 @@ struct StoredDescription {
     unique_id: Option<Text>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     serial: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    nvidia_minor: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    partitioning: Option<Partitioning>,
 }
 
 impl Stored for Inventory {

@@ -22,21 +22,22 @@ pub enum LockName<'a> {
     Drivers,
     /// Shared by every probe's worker, stuck ones too.
     Devices,
+    /// The same, for the one card that `Device::card` calls so.
+    Card(&'a str),
     /// Held by a burn-in, for the device with this id. Tried only by whoever has the turn to probe.
     BurnIn(&'a str),
 }
 
 impl LockName<'_> {
     fn file(self) -> String {
+        let plain = |name: &str| name.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
         match self {
             Self::Inventory => "inventory.lock".into(),
             Self::ProbeTurn => "probe-turn.lock".into(),
             Self::Drivers => "drivers.lock".into(),
             Self::Devices => "devices.lock".into(),
-            Self::BurnIn(id) => {
-                let plain = id.replace(|character: char| !character.is_ascii_alphanumeric(), "-");
-                format!("burn-in-{plain}.lock")
-            }
+            Self::Card(card) => format!("card-{}.lock", plain(card)),
+            Self::BurnIn(id) => format!("burn-in-{}.lock", plain(id)),
         }
     }
 }

@@ -15,8 +15,8 @@ use super::protocol::News;
 use crate::host::load::Load;
 use crate::host::sysfs::{Memory, PciDevice};
 use crate::model::{
-    DeviceType, FailureReason, HostLoad, NvmlUse, ProbeOutcome, ProbeTask, SkipReason, WhenInUse,
-    units,
+    BusyCard, DeviceType, FailureReason, HostLoad, NvmlUse, ProbeOutcome, ProbeTask, SkipReason,
+    WhenInUse, units,
 };
 use crate::opencl::Stop;
 
@@ -24,10 +24,13 @@ use crate::opencl::Stop;
 const IDLE_PERCENT: u32 = 10;
 /// NVML averages over up to a second, and counts its own waking of a card as load.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(1500);
+/// A context takes hundreds of mebibytes, which the job may yet want.
+const MIN_FREE_BESIDE_A_JOB: u64 = 1024 * units::MIB;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
     Probe,
+    BesideAJob,
     BurnIn,
 }
 
@@ -90,8 +93,8 @@ impl<'a> Activity<'a> {
         self.nvml_load().max(self.busy_percent).unwrap_or(0)
     }
 
-    /// The outcome of a probe that must not begin.
-    pub fn forbid(&self) -> Option<ProbeOutcome> {
+    /// The probe that may begin, or else why none may.
+    pub fn allow(&self) -> Result<Phase, Stop> {
         let task = self.task;
         match self.nvml[..] {
             [
@@ -100,7 +103,7 @@ impl<'a> Activity<'a> {
                 },
             ] if task.when_in_use != WhenInUse::Force => {
                 let detail = format!("NVML says that {fault}");
-                return Some(ProbeOutcome::failed(FailureReason::Context, detail));
+                return Err(ProbeOutcome::failed(FailureReason::Context, detail).into());
             }
             [
                 Usage {
@@ -109,7 +112,7 @@ impl<'a> Activity<'a> {
                 },
             ] => {
                 let detail = "its compute mode prohibits every context";
-                return Some(ProbeOutcome::skipped(SkipReason::Unavailable, detail));
+                return Err(ProbeOutcome::skipped(SkipReason::Unavailable, detail).into());
             }
             _ => {}
         }
@@ -120,11 +123,22 @@ impl<'a> Activity<'a> {
                 .any(|card| card.mode == Some(Mode::Exclusive))
         {
             let detail = "it is in exclusive mode, where a probe would lock out a job that starts";
-            return Some(ProbeOutcome::skipped(SkipReason::ExclusiveMode, detail));
+            return Err(ProbeOutcome::skipped(SkipReason::ExclusiveMode, detail).into());
         }
-        self.of_a_job()
-            .filter(|_| task.when_in_use != WhenInUse::Force)
-            .map(busy)
+        match (task.when_in_use != WhenInUse::Force)
+            .then(|| self.of_a_job())
+            .flatten()
+        {
+            None => Ok(Phase::Probe),
+            Some(_) if self.has_room_beside_a_job() => Ok(Phase::BesideAJob),
+            Some(sign) => Err(busy(format!("{sign}; --force tests it all the same")).into()),
+        }
+    }
+
+    fn has_room_beside_a_job(&self) -> bool {
+        self.task.busy_card == BusyCard::SmallProbe
+            && self.nvml.iter().all(|card| card.mode == Some(Mode::Shared))
+            && self.free_bytes_now() >= Some(MIN_FREE_BESIDE_A_JOB)
     }
 
     fn of_a_job(&self) -> Option<String> {
@@ -134,6 +148,14 @@ impl<'a> Activity<'a> {
             Some(format!("NVML lists compute processes: {}", self.jobs()))
         } else if self.load_percent() > IDLE_PERCENT {
             Some(format!("its utilisation is {}%", self.load_percent()))
+        } else if self
+            .slots
+            .iter()
+            .any(|it| it.has_queue(self.task.sysfs.as_ref()))
+        {
+            Some("a process has a queue on it".into())
+        } else if self.slots.iter().any(PciDevice::hardly_rests) {
+            Some("it is at work for most of the time".into())
         } else {
             let free = self
                 .free_bytes()
@@ -187,6 +209,9 @@ impl<'a> Activity<'a> {
                 detail,
             } => (stage, error, detail),
         };
+        if phase == Phase::BesideAJob {
+            return busy(format!("it refuses a probe beside its job: {error}"));
+        }
         let is_shared =
             !self.nvml.is_empty() && self.nvml.iter().all(|card| card.mode == Some(Mode::Shared));
         let can_be_held = (task.device.is_nvidia_card() && !is_shared)

@@ -35,7 +35,9 @@ fn serve() -> anyhow::Result<()> {
             let listed = opencl::enumerate(assignment.library.as_deref(), *detail, sysfs.as_ref());
             send(protocol::to_line(&listed)?)?;
         }
-        Task::AskNvml(devices) => send(protocol::to_line(&nvml::report(devices))?)?,
+        Task::AskNvml(question) => nvml::report(question, |news| {
+            let _ = protocol::to_line(&news).map(send);
+        }),
         // A parent that no longer listens is about to end this process.
         Task::Probe(task) => probe::run(
             task,

@@ -24,13 +24,18 @@ pub fn run(
     let slots = sysfs::slots_of(task.sysfs.as_ref(), &task.device, task.claim);
     let slot = slots.first().filter(|_| task.device.pci_address.is_some());
     let activity = Activity::read(task, &slots, tell);
-    if let Some(outcome) = activity.forbid() {
-        let at_work = slot.filter(|_| activity.load_percent() >= Link::LOADED_PERCENT);
-        return tell(News::Ended(ProbeReply {
-            outcome,
-            loaded_link: at_work.and_then(|slot| slot.link()),
-        }));
-    }
+    let at_work = slot.filter(|_| activity.load_percent() >= Link::LOADED_PERCENT);
+    let loaded_link = at_work.and_then(|slot| slot.link());
+    let mut phase = match activity.allow() {
+        Ok(phase) => phase,
+        Err(stop) => {
+            let outcome = activity.explain(stop, Phase::Probe);
+            return tell(News::Ended(ProbeReply {
+                outcome,
+                loaded_link,
+            }));
+        }
+    };
     // From the other socket, transfers would measure the link between the processors.
     let near = slot.map(|slot| slot.local_cpus()).unwrap_or_default();
     os::keep_to_processors(|cpu| near.iter().any(|range| range.contains(&cpu)));
@@ -60,7 +65,15 @@ pub fn run(
         },
         after_transfers: &mut || links.extend(slot.and_then(|slot| slot.link())),
     };
-    let mut phase = Phase::Probe;
+    if phase == Phase::BesideAJob {
+        tell(News::BesideAJob);
+        let outcome = opencl::small_probe(task, library, hooks)
+            .map_or_else(|stop| activity.explain(stop, phase), ProbeOutcome::Measured);
+        return tell(News::Ended(ProbeReply {
+            outcome,
+            loaded_link,
+        }));
+    }
     let measured = opencl::probe(task, library, started, hooks, |bench, probed| {
         let Some(burn_in) = task.burn_in else {
             return Ok(());

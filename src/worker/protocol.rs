@@ -1,5 +1,5 @@
 //! What a worker is asked. Each message is one line of JSON. The reply to `Enumerate` is an
-//! `Enumeration`, and that to `AskNvml` an `NvmlReply`. The replies to `Probe` are `News`, up to `Ended`.
+//! `Enumeration`. Those to `AskNvml` are `NvmlNews`, and those to `Probe` are `News`, up to `Ended`.
 
 use std::ffi::OsString;
 
@@ -25,15 +25,33 @@ pub struct Assignment {
 #[derive(Serialize, Deserialize)]
 pub enum Task {
     Enumerate { detail: Detail, sysfs: OsString },
-    AskNvml(Vec<Description>),
+    AskNvml(NvmlQuestion),
     Probe(Box<ProbeTask>),
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct NvmlReply {
-    /// In the order of the question.
-    pub cards: Vec<Option<Signs>>,
-    pub status: NvmlStatus,
+#[derive(Serialize, Deserialize)]
+pub struct NvmlQuestion {
+    pub cards: Vec<Description>,
+    pub others: OtherCards,
+}
+
+/// Those that the question does not name. NVML may tell why the driver does not list them.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum OtherCards {
+    Search,
+    /// One of them sleeps.
+    LeaveAlone,
+}
+
+/// A line for each card, so that one which hangs NVML costs only its own answers.
+#[derive(Serialize, Deserialize)]
+pub enum NvmlNews {
+    Started,
+    /// Of the question's next card.
+    Card(Signs),
+    /// A card in MIG mode that the question does not name.
+    Found(Box<Description>, Signs),
+    Ended(NvmlStatus),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +60,8 @@ pub enum News {
     Building(Option<usize>),
     EntersNvml,
     LeavesNvml,
+    /// The probe is a small one, which a job may hold up.
+    BesideAJob,
     /// The device's UUID is not the one that it had when it was listed.
     OtherUuid(uuid::Uuid),
     /// From a burn-in, whose deadline begins anew with each message.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures the release binary beside its peers, in one run. docs/benchmarks.md has the method.
-# Usage: run.sh [scrape] [enumerate] [scale] [probe]
+# Usage: run.sh [scrape] [enumerate] [scale] [probe] [jobs]
 set -euo pipefail
 export LC_ALL=C
 
@@ -75,11 +75,9 @@ scrapes_a_second() {
     awk '/^Requests\/sec/ { print $2 }' "$work/wrk"
 }
 
-# The mean of 20 runs. A slow card may make it a warning, but it must have an answer.
-cached_ms() {
-    local start=$EPOCHREALTIME
-    for _ in $(seq 20); do "$exporter" check --cached >/dev/null || [[ $? -eq 1 ]]; done
-    awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print (end - start) * 1000 / 20 }'
+# A slow card may make it a warning, but it must have an answer.
+check_cached() {
+    "$exporter" check --cached || [[ $? -eq 1 ]]
 }
 
 scrape() {
@@ -91,7 +89,7 @@ scrape() {
     curl -s --noproxy '*' "$url" | grep -v 'process_' >"$work/textfile/opencl.prom"
     rate=$(scrapes_a_second)
     peak=$(memory_mib VmHWM)
-    printf '%-48s %9.5g %9s %-5s %8s  %s\n' "wall time of check --cached" "$(cached_ms)" "" ms "" "under 50"
+    alone "wall time of check --cached" "$(wall_ms check_cached)" ms "under 50"
     stop
     serve node_exporter --collector.disable-defaults --collector.textfile \
         --collector.textfile.directory="$work/textfile" --web.disable-exporter-metrics
@@ -184,11 +182,62 @@ probe() {
     row "spread of read, to the native read's" "$(spread <"$work/probe.read")" "$(spread <"$work/native.read")" % "1 or less"
 }
 
-[[ $# -gt 0 ]] || set -- scrape enumerate scale probe
+# The mean wall time of 20 runs, in milliseconds.
+wall_ms() {
+    local start=$EPOCHREALTIME
+    for _ in $(seq 20); do "$@" >/dev/null; done
+    awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { print (end - start) * 1000 / 20 }'
+}
+
+# alone WHAT OURS UNIT AIM
+alone() {
+    printf '%-48s %9.5g %9s %-5s %8s  %s\n' "$1" "$2" "" "$3" "" "$4"
+}
+
+# The microseconds of each launch in one probe.
+launches() {
+    rm -f "$work/libnvidia.so.log"
+    "$exporter" probe "$@" 0000:01:00.0 >/dev/null
+    awk '$1 == "kernel_time" { print $3 }' "$work/libnvidia.so.log"
+}
+
+under_jobs() {
+    local -x OCL_ICD_VENDORS=$work/libnvidia.so LD_LIBRARY_PATH=$work
+    local small full
+    cards 8
+    cp "$work/libnvidia.so" "$work/libnvidia-ml.so.1"
+    jq --null-input '{devices: [range(8) | {pci_address: "0000:0\(. + 1):00.0", minor: ., processes: 1, total_bytes: 11811160064}]}' >"$work/libnvidia-ml.so.1.json"
+    jq '.platforms[0].devices[0].faults = {log_kernel_time: 1}' "$work/libnvidia.so.json" >"$work/timed.json"
+    mv "$work/timed.json" "$work/libnvidia.so.json"
+    # Fills the kernel cache.
+    launches --force >/dev/null
+    launches --probe.beside-jobs >/dev/null
+    for _ in $(seq 9); do
+        launches --probe.beside-jobs | awk '{ sum += $1; if ($1 > max) max = $1 } END { print sum / 1000, max / 1000 }' >>"$work/small"
+        launches --force | awk '{ sum += $1 } END { print sum / 1000 }' >>"$work/full"
+    done
+    small=$(cut -d ' ' -f 1 "$work/small" | median) full=$(median <"$work/full")
+    row "a small probe's kernels, to a full one's" "$small" "$full" ms "under 100"
+    alone "its longest launch" "$(cut -d ' ' -f 2 "$work/small" | median)" ms "about 10 or less"
+
+    cp -r "$root/packaging/slurm" "$work"
+    mkdir -p "$work/bin"
+    ln -sf "$exporter" "$work/bin"
+    sed -i "s#PATH=/usr/local/bin#PATH=$work/bin#; s#=/var/lib/opencl-exporter#=$work/state#; s#=/run/#=$work/#" "$work/slurm/settings.sh"
+    echo /dev/nvidia{0..7} >"$work/opencl-exporter-slurm-gpus"
+    serve "$exporter"
+    await has_series opencl_host_ready.1 1
+    row "the prolog, to check --cached" "$(SLURM_JOB_ID=1 SLURM_JOB_GPUS=2,3 wall_ms "$work/slurm/prolog")" "$(wall_ms check_cached)" ms "under 100"
+    grep -q 0000:03:00.0 "$work/state/hold-slurm-1.json"
+    stop
+}
+
+[[ $# -gt 0 ]] || set -- scrape enumerate scale probe jobs
 printf '%-48s %9s %9s %-5s %8s  %s\n' "" ours peer "" ratio aim
 for part; do
     case $part in
     scrape | enumerate | scale | probe) "$part" ;;
+    jobs) under_jobs ;;
     *) echo "$0: no such part: $part" >&2 && exit 2 ;;
     esac
 done

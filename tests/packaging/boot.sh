@@ -12,6 +12,11 @@ for revision in 1 2 3; do
     done
 done
 cp tests/packaging/{assert,booted,booted-slurm}.sh "$root/check"
+cargo test --quiet --locked --no-run
+mkdir "$root/check/cards"
+cp target/debug/deps/libopencl_test_driver.so "$root/check/cards/libnvidia.so"
+cp target/debug/deps/libopencl_test_driver.so "$root/check/cards/libnvidia-ml.so.1"
+cp tests/machines/nvidia-10x-rtx2080ti.json "$root/check"
 cp tests/fixtures/state-v1/{inventory,hold-upgrade}.json "$root/check"
 cat >"$root/etc/systemd/system/check.service" <<'END'
 [Unit]

@@ -57,6 +57,8 @@ fn release_0_2_0_sees_each_wrong_result_destroys_nothing_and_what_it_finds_count
     old.until("it has taken both in", |metrics| {
         wrong_cards(metrics) == CARDS[1..]
     });
+    host.run(&["pause", CARDS[0]]).success();
+    old.until_values("opencl_exporter_paused{scope='probe'}", &[1.0]);
     old.stop();
 
     host.install("nvidia", &gpu(4));

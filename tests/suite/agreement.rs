@@ -205,7 +205,9 @@ fn check_names_each_device_that_it_did_not_probe_and_doctor_names_the_hold() {
     assert_eq!(Vec::from_iter(reasons), ["paused", "excluded"]);
     assert_eq!(
         verdict["summary"],
-        format!("2 devices present; {SECOND} not probed (excluded); {FIRST} not probed (paused)")
+        format!(
+            "2 devices present; {SECOND} not probed (excluded); {FIRST} not probed (paused); 1 not tested"
+        )
     );
     assert!(
         host.run(&["doctor"])

@@ -167,7 +167,7 @@ fn fails(fault: &str, reason: &str) {
 
 cases! {
     ctrl_c_ends_it: is_ended_by(|_, process| process.signal(Signal::INT), "interrupted");
-    a_pause_ends_it: is_ended_by(|host, _| drop(host.run(&["pause"]).success()), "a pause is in force");
+    a_pause_ends_it: is_ended_by(|host, _| drop(host.run(&["pause"]).success()), " is in force");
 }
 
 fn is_ended_by(end: fn(&Host, &Process), cause: &str) {

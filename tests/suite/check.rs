@@ -142,6 +142,7 @@ fn json_is_one_line_with_the_same_status() {
     let verdict = outcome.json();
     assert_eq!(outcome.stdout.lines().count(), 1);
     assert_eq!(verdict["status"], "critical");
-    assert_eq!(verdict["problems"][0]["text"], verdict["summary"]);
+    let text = verdict["problems"][0]["text"].as_str().unwrap();
+    assert_eq!(verdict["summary"], format!("{text}; 1 not tested"));
     assert_eq!(verdict["devices"].as_array().unwrap().len(), 2);
 }

@@ -60,9 +60,9 @@ fn a_healthy_host_has_no_problem_and_gets_no_context_or_inventory() {
     let text = host.run(&["doctor"]).success().stdout;
     let lines = Vec::from_iter(text.lines());
     assert_eq!(
-        (lines.len(), lines[0], lines[3]),
+        (lines.len(), lines[0], lines[5]),
         (
-            4,
+            6,
             "ok        Driver nvidia answers, with 1 device.",
             "No problem found."
         )

@@ -83,3 +83,18 @@ fn a_radeons_error_that_came_while_it_was_unwatched_is_read_once_it_is_awake_and
     );
     assert_eq!(after("active", "ue: 0\nce: 0"), "");
 }
+
+#[test]
+fn without_a_daemon_clear_ends_a_rise_that_only_commands_have_seen_and_no_later_one() {
+    let host = Host::new();
+    host.install("amd", &platform("rocm-gfx1030"));
+    let counts = |text| host.plug(RADEON, &[("ras/umc_err_count", text)]);
+    counts("ue: 0");
+    one_run(&host, &[]);
+    counts("ue: 1");
+    host.run(&["check"]).expect_status(1);
+    host.run(&["clear", RADEON]).success();
+    host.run(&["check"]).success();
+    counts("ue: 2");
+    host.run(&["check"]).expect_status(1);
+}

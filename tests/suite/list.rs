@@ -96,7 +96,7 @@ fn the_table_is_aligned_in_human_units_and_costs_no_context() {
     let host = Host::new();
     let drivers = host.install_all(&[platform("rocm-gfx1030"), gpu(1)]);
     let table = host.run(&["list"]).success().stdout;
-    let row = "0000:1a:00.0 NVIDIA GeForce RTX 2080 Ti gpu ok 68 10.8 GiB 48 KiB 1545 MHz 470.63.01 NVIDIA CUDA";
+    let row = "0000:1a:00.0 NVIDIA GeForce RTX 2080 Ti gpu not tested 68 10.8 GiB 48 KiB 1545 MHz 470.63.01 NVIDIA CUDA";
     assert!(lines(&table).iter().any(|line| line == row), "{table}");
     let column = Vec::from_iter(
         table
@@ -151,7 +151,7 @@ fn colour_is_for_a_terminal_without_no_color() {
         assert!(text.contains("RTX 2080 Ti"), "{text}");
         text
     };
-    assert!(on_a_terminal(&host).contains("\x1b[32mok"));
+    assert!(on_a_terminal(&host).contains("\x1b[32mnot tested"));
     assert!(!host.run(&["list"]).success().stdout.contains('\x1b'));
     host.set_env("NO_COLOR", "1");
     assert!(!on_a_terminal(&host).contains('\x1b'));

@@ -39,7 +39,7 @@ fn condemns(answers: Value, advice: &str) {
     );
     let said = host.run(&["doctor"]).expect_status(1).stdout;
     assert!(said.contains(advice), "{said}");
-    busy_pair(&host, json!({}));
+    busy_pair(&host, json!({"fields": {"145": 0, "230": 0}}));
     exporter.until_problems(&[]);
     assert_eq!(driver.count("context"), 0);
 }
@@ -194,4 +194,45 @@ fn a_card_in_prohibited_mode_is_not_probed() {
         crate::probe_skips::is_skipped(&host, &gpu(1), "unavailable").count("context"),
         0
     );
+}
+
+#[test]
+fn a_card_that_crashes_nvml_hides_no_other_cards_fault() {
+    let host = Host::new();
+    let cards = [
+        json!({"pci_address": FIRST, "crash_on_fields": true}),
+        json!({"pci_address": SECOND, "fields": {"145": 1}}),
+    ];
+    host.install_nvml(&json!({"devices": cards}));
+    host.install("nvidia", &gpu(2));
+    assert!(
+        host.run(&["check"])
+            .expect_status(2)
+            .stdout
+            .contains(SECOND)
+    );
+}
+
+#[test]
+fn each_flag_stands_until_its_own_field_lowers_it() {
+    let host = Host::new();
+    host.install("nvidia", &gpu(2));
+    let after = |fields| {
+        busy_pair(&host, json!({"fields": fields}));
+        one_run(&host, &[]).problems().join(" ")
+    };
+    assert_eq!(after(json!({"145": 1})), "device_unavailable");
+    assert_eq!(after(json!({"144": 1})), "device_unavailable");
+    assert_eq!(after(json!({"145": 0})), "hardware_errors");
+}
+
+#[test]
+fn pause_all_does_not_wait_for_an_nvml_that_hangs() {
+    let host = Host::new();
+    let nvml = host.install_nvml(&json!({"hang_on_init": true}));
+    host.install("nvidia", &gpu(1));
+    let _exporter = host.start(&["--enumerate.timeout=1h"]);
+    let worker = nvml.until_waiting();
+    host.run(&["pause", "--all"]).success();
+    assert!(!is_alive(worker));
 }

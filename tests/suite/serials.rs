@@ -17,7 +17,7 @@ fn serials(metrics: &Metrics) -> Vec<&str> {
 }
 
 /// At these buses and functions.
-fn radeons(places: &[(u8, u8)]) -> Platform {
+pub fn radeons(places: &[(u8, u8)]) -> Platform {
     let cards = platform("rocm-gfx1030").only(&vec![0; places.len()]);
     (places.iter().enumerate()).fold(cards, |cards, (at, (bus, function))| {
         cards.set_device(at, "CL_DEVICE_TOPOLOGY_AMD", json!([bus, 0, function]))
@@ -118,4 +118,25 @@ fn what_is_wrong_with_a_card_in_partitions_is_one_problem() {
     let metrics = one_run(&host, &[]);
     assert_eq!(metrics.problems(), ["wrong_result"]);
     assert_eq!(metrics.values("opencl_device_healthy"), [0.0; 3]);
+}
+
+#[test]
+fn a_spare_without_a_unique_id_does_not_take_over_that_of_the_card_that_has_moved() {
+    let host = Host::new();
+    host.plug("0000:0c:00.0", &[("unique_id", "1a")]);
+    host.install("amd", &radeons(&[(12, 0)]).device_fault(0, "corrupt", 1));
+    host.run(&["metrics"]).success();
+    host.plug("0000:0c:00.0", &[("unique_id", "0")]);
+    host.plug("0000:0d:00.0", &[("unique_id", "1a")]);
+    host.install("amd", &radeons(&[(12, 0), (13, 0)]));
+    let metrics = one_run(&host, &[]);
+    assert_eq!(
+        metrics.one("opencl_device_serial_info").label("device_id"),
+        "0000:0d:00.0"
+    );
+    assert_eq!(
+        metrics.value("opencl_device_healthy{device_id='0000:0d:00.0'}"),
+        0.0
+    );
+    assert_eq!(metrics.problems(), ["wrong_result"]);
 }

@@ -149,10 +149,22 @@ impl Report {
             .map(|pause| ProblemJson::untold(Status::Unknown, pause));
         self.problems.splice(..0, pause);
         let status = self.status;
-        let present = (status == Status::Ok)
-            .then(|| format!("{} present", units::counted(self.devices.len(), "device")));
+        let count = |is_so: fn(&&DeviceJson) -> bool| self.devices.iter().filter(is_so).count();
+        let present = (status == Status::Ok).then(|| {
+            format!(
+                "{} present",
+                units::counted(count(|it| it.present), "device")
+            )
+        });
+        let untested = match count(|it| it.probe.not_tested) {
+            0 => String::new(),
+            count => format!("; {count} not tested"),
+        };
         let problems = self.problems.iter().map(|entry| entry.text.to_string());
-        self.summary = summary(present.into_iter().chain(problems).chain(notes).collect());
+        self.summary = summary(
+            present.into_iter().chain(problems).chain(notes).collect(),
+            &untested,
+        );
         let line = match json {
             true => serde_json::to_string(&self).unwrap_or_default(),
             false => format!(
@@ -195,10 +207,10 @@ impl Report {
 }
 
 /// As many of the parts as fit, and how many more there are.
-fn summary(parts: Vec<String>) -> String {
+fn summary(parts: Vec<String>, ending: &str) -> String {
     let more = |shown: usize| match parts.len() - shown {
-        0 => String::new(),
-        count => format!("; and {count} more"),
+        0 => ending.to_owned(),
+        count => format!("; and {count} more{ending}"),
     };
     let mut lines = (1..=parts.len())
         .rev()

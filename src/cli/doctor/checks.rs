@@ -92,6 +92,7 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
             .any(|gpu| gpu.address == card.address);
         let is_installed = served(card.vendor)
             || snapshot.has_driver_of(card.vendor)
+            || (card.vendor == GpuVendor::Nvidia && facts.nvidia_library_version.is_some())
             || facts
                 .unregistered
                 .iter()
@@ -141,7 +142,10 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
 
 pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
     let has_gpu = snapshot.listed_gpus().next().is_some();
-    let any_missing = !snapshot.devices.iter().all(Device::is_present);
+    let any_missing = !snapshot
+        .devices
+        .iter()
+        .all(|it| it.is_present() || it.is_hidden_by_mig());
     let mut problems = Vec::new();
     for (name, value) in &facts.hiding_variables {
         let hides_all = value.is_empty() || value.starts_with('-');
@@ -218,5 +222,15 @@ pub fn daemon(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
             "Start the service, unless `metrics` or `check` is meant to do the watching.",
         )
     });
-    unread.chain(unwatched).collect()
+    let untested = snapshot
+        .devices
+        .iter()
+        .filter(|it| snapshot.settings.is_untested(it));
+    let ids = Vec::from_iter(untested.map(|it| &*it.id)).join(", ");
+    let untested = (!ids.is_empty()).then(|| SetupProblem::new(
+        Status::Ok,
+        format!("Not tested, since no probe has passed yet: {ids}."),
+        "`opencl-exporter probe` tests the idle ones, and --probe.beside-jobs the busy ones too.",
+    ));
+    unread.chain(unwatched).chain(untested).collect()
 }

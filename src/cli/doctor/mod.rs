@@ -26,17 +26,13 @@ pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCo
     let watched = rounds.directory.path().display().to_string();
     let mut monitor = flags.monitor(rounds, Purpose::Look).await?;
     terminal::progress("Asking the drivers");
-    let gpus = host::sysfs::gpus(&sysfs);
-    let mut listed = monitor.list().await;
-    if listed.is_ok() && nvidia::offers_nothing(&gpus, &monitor.state().snapshot()) {
-        listed = monitor.examine_nvml().await;
-    }
+    let listed = monitor.list().await;
     terminal::progress("");
     listed?;
     let verdict = monitor.verdict().await;
     let directory = flags.directory(Access::Write);
     let facts = Facts {
-        gpus,
+        gpus: host::sysfs::gpus(&sysfs),
         has_nvswitch: host::sysfs::has_nvswitch(&sysfs),
         hiding_variables: host::hiding_variables(),
         worker_cache_error: Cache::find(directory.path()).err().map(Text::from),

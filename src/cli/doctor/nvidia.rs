@@ -3,13 +3,14 @@
 use crate::health::Status;
 use crate::health::setup::SetupProblem;
 use crate::model::facts::{Facts, GpuOnBus};
-use crate::model::{GpuVendor, NvmlStatus, PauseScope, Snapshot};
+use crate::model::{Device, GpuVendor, Labels, NvmlStatus, PauseScope, Snapshot};
 
 /// Its kernel driver has a card, and no OpenCL driver lists one.
-pub fn offers_nothing(gpus: &[GpuOnBus], snapshot: &Snapshot) -> bool {
+fn offers_nothing(gpus: &[GpuOnBus], snapshot: &Snapshot) -> bool {
     gpus.iter()
         .any(|gpu| gpu.kernel_driver.as_deref() == Some("nvidia"))
         && !snapshot.listed_gpus().any(|gpu| gpu.is_nvidia_card())
+        && !snapshot.devices.iter().any(Device::is_hidden_by_mig)
         && snapshot.pause() != Some(PauseScope::All)
 }
 
@@ -27,7 +28,7 @@ pub fn cause(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
             reload,
         ),
         (_, NvmlStatus::VersionMismatch) => ("NVML says that NVIDIA's library does not match its kernel module.".into(), reload),
-        (_, NvmlStatus::FabricPending) => ("NVIDIA's fabric manager has not set up the cards, and until then the driver offers none.".into(), start),
+        (_, NvmlStatus::FabricPending) if offers_nothing => ("NVIDIA's fabric manager has not set up the cards, and until then the driver offers none.".into(), start),
         _ if offers_nothing && facts.lacks_nvidia_uvm => (
             "The kernel module nvidia_uvm is not loaded, and without it NVIDIA's driver offers no card.".into(),
             "Run `sudo nvidia-modprobe -u -c=0`, and name the module in /etc/modules-load.d. A service may not load it itself.",
@@ -42,4 +43,24 @@ pub fn cause(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
         _ => return None,
     };
     Some(SetupProblem::critical(text, remedy))
+}
+
+/// A card that is no longer listed has the problem of its absence, which does not tell this.
+pub fn faults(snapshot: &Snapshot) -> impl Iterator<Item = SetupProblem> {
+    let missing = snapshot
+        .devices
+        .iter()
+        .filter(|it| !it.is_present() && !it.is_hidden_by_mig());
+    missing.filter_map(|device| {
+        let text = format!(
+            "Of {}, NVML says that {}.",
+            Labels::from(device),
+            device.live.fault?
+        );
+        Some(SetupProblem::new(
+            Status::Ok,
+            text,
+            "Drain the host, and reboot it.",
+        ))
+    })
 }

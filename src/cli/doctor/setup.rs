@@ -12,6 +12,7 @@ pub fn problems(facts: &Facts, snapshot: &Snapshot, now: Timestamp) -> Vec<Setup
     let mut problems: Vec<_> = checks::rights(facts)
         .into_iter()
         .chain(nvidia::cause(facts, snapshot))
+        .chain(nvidia::faults(snapshot))
         .collect();
     if snapshot.pause() != Some(PauseScope::All) {
         problems.extend(checks::loader(facts, snapshot));

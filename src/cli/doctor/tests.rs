@@ -1,8 +1,8 @@
 use super::setup::problems;
 use crate::fixtures::{machine, round};
 use crate::health::Status;
-use crate::model::GpuVendor;
 use crate::model::facts::{BarredNode, Facts, GpuOnBus, UnregisteredLibrary};
+use crate::model::{GpuVendor, Settings};
 use crate::state::State;
 
 fn sound() -> Facts {
@@ -14,7 +14,10 @@ fn sound() -> Facts {
 
 /// Each problem on a recorded machine, with its text and remedy as one line.
 fn on(name: &str, facts: Facts) -> Vec<(Status, String)> {
-    let mut state = State::default();
+    let mut state = State::new(Settings {
+        probe_disabled: true,
+        ..Settings::default()
+    });
     round(&mut state, &[("driver", &machine(name))]);
     let found = problems(&facts, &state.snapshot(), Default::default()).into_iter();
     found

@@ -8,16 +8,14 @@ use std::time::{Duration, Instant};
 
 use crate::health::{Status, Verdict};
 use crate::model::{
-    Device, Driver, Handle, HostLoad, Job, PauseScope, ProbeOutcome, Settings, SkipReason, Text,
-    Update,
+    Device, Driver, Handle, Hold, HostLoad, Job, PauseScope, ProbeOutcome, Settings, SkipReason,
+    Text, Update,
 };
 use crate::state::State;
 
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// Leaves the other half of a minute for a driver's cards to take their turns.
 const MAX_FOLLOW_UP_DELAY: Duration = Duration::from_secs(30);
-/// A probe waits so long for NVML's word, which may condemn its card.
-const MAX_NVML_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Schedule {
     enumerate_interval: Duration,
@@ -30,11 +28,11 @@ pub struct Schedule {
     enumerating: BTreeSet<Text>,
     /// Drivers that are watched closely even while their cards sleep.
     troubled: BTreeSet<Text>,
-    awaiting_nvml: BTreeMap<Text, Instant>,
-    probing: bool,
+    probing: Option<Handle>,
     /// Devices that a probe has run on since the start.
     probed: BTreeSet<Handle>,
-    held_back: BTreeSet<Handle>,
+    /// Devices whose probe was due, and has not run since.
+    skipped: BTreeSet<Handle>,
     /// Devices to probe before all others, whatever `next_probe` says.
     urgent: BTreeSet<Handle>,
     working: BTreeMap<Handle, Look>,
@@ -58,10 +56,9 @@ impl Schedule {
             troubled: BTreeSet::new(),
             next_probe: BTreeMap::new(),
             enumerating: BTreeSet::new(),
-            awaiting_nvml: BTreeMap::new(),
-            probing: false,
+            probing: None,
             probed: BTreeSet::new(),
-            held_back: BTreeSet::new(),
+            skipped: BTreeSet::new(),
             urgent: BTreeSet::new(),
             working: BTreeMap::new(),
             random,
@@ -126,31 +123,12 @@ impl Schedule {
         now: Instant,
     ) -> Option<(&'a Driver, &'a Device, HostLoad)> {
         self.notice_changes(state, now);
-        if self.probing {
-            return None;
-        }
-        let due = |device: &'a Device| {
-            let handle = device.live.handle;
-            let at = self
-                .next_probe
-                .get(&handle)
-                .filter(|_| !self.urgent.contains(&handle));
-            let wanted = device.live.reading.is_some()
-                && at.is_none_or(|&at| at <= now)
-                && (self.awaiting_nvml.get(&device.driver)).is_none_or(|&until| until <= now)
-                && state.settings().probes(device);
-            Some((
-                at,
-                state.usable_driver(&device.driver).filter(|_| wanted)?,
-                device,
-            ))
-        };
-        let (_, driver, device) = state
-            .devices()
-            .iter()
-            .filter_map(due)
-            .min_by_key(|(at, ..)| *at)?;
-        self.probing = true;
+        let ready = self
+            .due(state, now)
+            .filter(|it| self.probing.is_none() && !it.live.awaits_nvml);
+        let device = ready.min_by_key(|it| (self.time_of(it), it.probes.last_success))?;
+        let driver = state.usable_driver(&device.driver)?;
+        self.probing = Some(device.live.handle);
         self.urgent.remove(&device.live.handle);
         // A host is often loaded as it starts, and its CPU would then never be probed.
         let first = !self.probed.contains(&device.live.handle);
@@ -165,12 +143,40 @@ impl Schedule {
         ))
     }
 
+    /// None for a device that is due at once.
+    fn time_of(&self, device: &Device) -> Option<Instant> {
+        let handle = &device.live.handle;
+        self.next_probe
+            .get(handle)
+            .copied()
+            .filter(|_| !self.urgent.contains(handle))
+    }
+
+    fn due<'a>(&self, state: &'a State, now: Instant) -> impl Iterator<Item = &'a Device> {
+        state.devices().iter().filter(move |device| {
+            device.live.reading.is_some()
+                && self.time_of(device).is_none_or(|at| at <= now)
+                && state.settings().probes(device)
+                && state.usable_driver(&device.driver).is_some()
+        })
+    }
+
+    /// For an epilog that waits for them.
+    pub fn due_cards(&self, state: &State, now: Instant) -> Vec<Text> {
+        let running = self.probing.and_then(|handle| state.device(handle));
+        let free = self
+            .due(state, now)
+            .chain(running)
+            .filter(|it| Hold::on(state.holds(), it).is_none());
+        free.map(Device::card).collect()
+    }
+
     fn notice_changes(&mut self, state: &State, now: Instant) {
         let earlier = std::mem::take(&mut self.working);
         for device in state
             .devices()
             .iter()
-            .filter(|device| device.is_available() != Some(false) && device.fault().is_none())
+            .filter(|device| device.is_available() != Some(false) && device.live.fault.is_none())
         {
             let (handle, has_failed) = (device.live.handle, device.probes.failure().is_some());
             let driver_version = device.description.driver_version.clone();
@@ -214,10 +220,6 @@ impl Schedule {
         self.urgent.extend(devices);
     }
 
-    pub fn await_nvml(&mut self, driver: Text, now: Instant) {
-        self.awaiting_nvml.insert(driver, now + MAX_NVML_WAIT);
-    }
-
     pub fn note(&mut self, update: &Update, now: Instant) {
         match update {
             Update::Probed {
@@ -229,6 +231,7 @@ impl Schedule {
     }
 
     fn note_probe(&mut self, device: Handle, outcome: &ProbeOutcome, now: Instant) {
+        self.skipped.remove(&device);
         let wait = match outcome {
             ProbeOutcome::Measured(_) | ProbeOutcome::Failed(_) => {
                 // A fleet starts in step. The first gap scatters it, and the others keep it so.
@@ -241,17 +244,11 @@ impl Schedule {
                 reason: SkipReason::ExclusiveMode,
                 ..
             } => self.probe_interval,
-            ProbeOutcome::Skipped { .. } | ProbeOutcome::Discarded(_) => self.retry(),
-        };
-        if matches!(
-            outcome,
-            ProbeOutcome::Skipped {
-                reason: SkipReason::Paused,
-                ..
+            ProbeOutcome::Skipped { .. } | ProbeOutcome::Discarded(_) => {
+                self.skipped.insert(device);
+                self.retry()
             }
-        ) {
-            self.held_back.insert(device);
-        }
+        };
         self.next_probe.insert(device, now + wait);
     }
 
@@ -266,20 +263,22 @@ impl Schedule {
                 self.enumerating.remove(&driver);
                 self.last_enumeration.insert(driver, now);
             }
-            Job::AskNvml(driver) => _ = self.awaiting_nvml.remove(&driver),
-            Job::Probe(_) => self.probing = false,
+            Job::AskNvml(_) => {}
+            Job::Probe(_) => self.probing = None,
         }
     }
 
-    /// What a pause held back is due as soon as it ends.
-    pub fn note_pause(&mut self, before: Option<PauseScope>, after: Option<PauseScope>) {
-        if before == Some(PauseScope::All) {
+    /// A card that has been skipped is due as soon as its hold ends, since the gap may be short.
+    pub fn note_holds(&mut self, before: &[Hold], state: &State) {
+        if Hold::widest(before) == Some(PauseScope::All) && state.pause() != Some(PauseScope::All) {
             self.ask_everyone_again();
         }
-        if after.is_none() {
-            let held_back = std::mem::take(&mut self.held_back);
-            self.next_probe
-                .retain(|device, _| !held_back.contains(device));
+        for device in state.devices() {
+            let is_freed =
+                Hold::on(before, device).is_some() && Hold::on(state.holds(), device).is_none();
+            if is_freed && self.skipped.contains(&device.live.handle) {
+                self.next_probe.remove(&device.live.handle);
+            }
         }
     }
 

@@ -222,6 +222,7 @@ fn a_driver_is_asked_seldom_while_a_card_sleeps_and_all_is_well() {
     let slot = |is_asleep| {
         Bus::Occupied(Slot {
             counts: Default::default(),
+            partitioning: None,
             address: PciAddress::new(0, 1, 0, 0).unwrap(),
             ids: None,
             kernel_driver: Some("nvidia".into()),
@@ -247,8 +248,83 @@ fn a_driver_is_asked_seldom_while_a_card_sleeps_and_all_is_well() {
         }
         state.apply(Update::BusRead(BusReading {
             devices: handles.into_iter().zip(slots).collect(),
-            unlisted: Vec::new(),
+            ..BusReading::default()
         }));
         assert_eq!(&asked_at(&state, schedule, start), minutes);
     }
+}
+
+/// Each card has jobs of a minute to six hours, with five seconds between two. A probe takes a
+/// second, and the next job does not wait for one that has not begun.
+#[test]
+fn in_a_week_of_jobs_no_card_goes_untested_for_longer_than_a_job_an_interval_and_a_gap() {
+    const WEEK: u64 = 7 * 24 * 3600;
+    const GAP: u64 = 5;
+    let (mut state, mut schedule, start) = two_cards(3);
+    let mut platforms = machine("nvidia-10x-rtx2080ti");
+    platforms[0].devices.truncate(8);
+    state = State::new(state.settings().clone());
+    fixtures::round(&mut state, &[("nvidia", &platforms)]);
+    let cards = Vec::from_iter(state.devices().iter().map(Device::card));
+    let mut random = fastrand::Rng::with_seed(19);
+    let (mut jobs, mut longest_job, mut tested) = ([const { 0..0 }; 8], [0; 8], [0; 8]);
+    let mut worst_share = 0.0_f64;
+    for second in 0..WEEK {
+        let mut has_changed = false;
+        for (job, longest) in jobs.iter_mut().zip(&mut longest_job) {
+            has_changed |= second == job.end || second == job.start;
+            if second == job.end {
+                *job = second + GAP..second + GAP + random.u64(60..6 * 3600);
+                *longest = (job.end - job.start).max(*longest);
+            }
+        }
+        if has_changed {
+            let held = cards
+                .iter()
+                .zip(&jobs)
+                .filter(|(_, job)| job.contains(&second));
+            let hold = Hold {
+                name: "jobs".into(),
+                scope: PauseScope::Probe,
+                until: Timestamp(u64::MAX),
+                cards: Some(held.map(|(card, _)| card.clone()).collect()),
+            };
+            let before = state.holds().to_vec();
+            state.apply(Update::HoldsRead(vec![hold]));
+            schedule.note_holds(&before, &state);
+        } else if jobs.iter().all(|job| job.contains(&second)) && second % 30 != 0 {
+            continue;
+        }
+        let now = start + Duration::from_secs(second);
+        while let Some((_, device, _)) = schedule.take_probe(&state, now) {
+            let (handle, is_held) = (
+                device.live.handle,
+                Hold::on(state.holds(), device).is_some(),
+            );
+            let at = cards
+                .iter()
+                .position(|card| *card == device.card())
+                .unwrap();
+            let skip = ProbeOutcome::skipped(SkipReason::Paused, "");
+            schedule.note_probe(
+                handle,
+                &if is_held {
+                    skip
+                } else {
+                    fixtures::measured(1e9)
+                },
+                now,
+            );
+            schedule.note_end(Job::Probe(handle), now);
+            if !is_held {
+                let untested = second - std::mem::replace(&mut tested[at], second);
+                worst_share =
+                    worst_share.max(untested as f64 / (longest_job[at] + 600 + GAP) as f64);
+                break;
+            }
+        }
+    }
+    println!("the longest time without a test is {worst_share:.3} of the bound");
+    assert!((0.9..=1.0).contains(&worst_share), "{worst_share}");
+    assert!(tested.iter().all(|&at| WEEK - at < 7 * 3600), "{tested:?}");
 }

@@ -69,8 +69,12 @@ impl Hardware {
             Step::FewerUnits(card) => self.small = Some(card),
             Step::NewDriverVersion => self.driver_version += 1,
             Step::Answers(property, text) => _ = self.answers.insert(property, text),
-            Step::Flags(card, flags) => {
-                self.signs.entry(card).or_default().flags = Some(flags.into())
+            Step::Flags(card, raised) => {
+                let flags = &mut self.signs.entry(card).or_default().flags;
+                flags
+                    .iter_mut()
+                    .for_each(|(_, is_raised)| *is_raised = false);
+                flags.extend(raised.iter().map(|&flag| (flag, true)));
             }
             Step::Runs(card, load_percent, megahertz, restraint) => {
                 let (megahertz, max_megahertz) = (Some(megahertz), Some(2100));
@@ -180,6 +184,7 @@ impl Hardware {
                 }),
                 max_speed: Some(16000),
             }),
+            partitioning: None,
             counts: KernelCounts {
                 all: self.counts(card, |of| of != Errors::Uncorrectable),
                 uptime: self.uptime,
@@ -205,6 +210,7 @@ impl Hardware {
             .iter()
             .map(|&(handle, card)| (handle, Bus::Occupied(self.slot(card))));
         BusReading {
+            is_virtual: false,
             devices: devices.collect(),
             unlisted: unknown.map(gpu).collect(),
         }

@@ -221,6 +221,7 @@ impl Host {
                     name: "upgrade".into(),
                     scope: PauseScope::All,
                     until: Timestamp(u64::MAX),
+                    cards: None,
                 };
                 self.state.apply(Update::HoldsRead(vec![hold]));
             }
@@ -276,6 +277,7 @@ impl Host {
         if self.history.needs_saving(&self.saved) && verdict.snapshot.state_error.is_none() {
             self.saved = self.history.clone();
         }
+        self.state.apply(Update::Condemned(self.history.faults()));
         self.verdict = verdict;
         self.events.extend(events);
     }
@@ -327,8 +329,12 @@ impl Host {
         let cards = own
             .map(|it| (it.live.handle, self.hardware.signs(letter(&it.id))))
             .collect();
-        let (at, status) = (attempt.ended, NvmlStatus::Unremarkable);
-        self.state.apply(Update::NvmlAsked { at, status, cards });
+        let answer = NvmlAnswer {
+            cards,
+            ..NvmlAnswer::default()
+        };
+        self.state
+            .apply(Update::NvmlAnswered(driver.into(), attempt.ended, answer));
     }
 
     fn read_bus(&mut self) {

@@ -10,6 +10,8 @@ super::stories! {
     its_last_word_outlasts_a_restart_and_a_silence_until_clear:
         [Flags('a', &[Lost]), Lists("a"), NvmlIsSilent(true), Lists("a"), Minutes(5), Restart(0), Lists("a"), Alerting("device_unavailable a"),
          Clear("a"), Lists("a"), Open("")];
+    a_reboot_is_taken_to_mend_all_but_a_failed_remapping:
+        [Flags('a', &[NeedsReset]), Flags('b', &[RemappingFailed]), Lists("ab"), NvmlIsSilent(true), Reboot, Lists("ab"), Open("device_unavailable b")];
     clear_does_not_overrule_what_nvml_still_says:
         [Flags('a', &[RemappingFailed]), Lists("a"), Clear("a"), Open("device_unavailable a")];
     a_fault_explains_the_error_that_caused_it_and_the_probes_that_it_spoilt:
@@ -46,6 +48,11 @@ super::stories! {
     a_slowdown_counts_in_the_second_listing:
         [Runs('a', 100, 900, PowerBrake), Lists("a"), Minutes(1), Open(""), Lists("a"), Open("slow a"), Says("at 900 of 2100 MHz, and the power brake"),
          Runs('a', 100, 2000, NoneGiven), Lists("a"), Open("")];
+    a_dip_in_the_jobs_load_does_not_end_it_but_a_silence_does:
+        [Runs('a', 100, 900, Heat), Lists("a"), Lists("a"), Minutes(60), Runs('a', 30, 900, Heat), Lists("a"), Alerting("slow a"),
+         NvmlIsSilent(true), Lists("a"), Open("")];
+    two_slowdowns_an_hour_apart_are_not_in_a_row:
+        [Runs('a', 100, 900, Heat), Lists("a"), Restart(60), Lists("a"), Open("")];
     a_slowdown_now_and_then_does_not:
         [Times(3, &[Runs('a', 100, 900, HardwareSlowdown), Lists("a"), Open(""), Runs('a', 100, 2000, NoneGiven), Lists("a")])];
     a_low_clock_needs_a_full_load_and_no_reason:

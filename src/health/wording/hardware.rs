@@ -15,7 +15,7 @@ pub fn condemned(card: &Labels, fault: Flag) -> Problem {
     let remedy = match fault {
         Flag::RemappingFailed => "Drain the host, replace the card, and return it to its vendor: no reset mends this.".into(),
         Flag::Lost | Flag::RecoveryAction(2) => "Drain the host and reboot it, since a reset of the card is not enough. If it happens again, check the card's power and reseat it, or else return it.".into(),
-        _ => format!("{DRAIN} Next, reset the card with `nvidia-smi --gpu-reset`, or reboot. {RESUME} If it happens again, reseat the card, or else return it."),
+        _ => format!("{DRAIN} Next, reset the card with `nvidia-smi --gpu-reset -i {}`, or reboot. {RESUME} If it happens again, reseat the card, or else return it.", card.id),
     };
     of_card(
         Kind::DeviceUnavailable,
@@ -45,10 +45,13 @@ pub fn hardware_errors(card: &Labels, record: &HardwareRecord) -> Option<Problem
         true => format!("{DRAIN} Next, reset the card, or reboot. {RESUME} If new errors come, return the card."),
         false => "Drain the host and shut it down, then reseat the card and its riser. If new errors come, try another slot, or else return the card.".into(),
     };
-    let remedy = format!(
-        "{steps} `opencl-exporter clear {}` puts the errors so far in the past.",
-        card.id
-    );
+    let remedy = match record.flags.is_empty() {
+        true => format!(
+            "{steps} `opencl-exporter clear {}` puts the errors so far in the past.",
+            card.id
+        ),
+        false => steps,
+    };
     let what = format!("has hardware errors: {}", causes.join("; "));
     (!causes.is_empty()).then(|| of_card(Kind::HardwareErrors, card, what, remedy))
 }

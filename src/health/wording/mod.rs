@@ -310,13 +310,15 @@ pub fn failed_probes(kind: Kind, card: &Labels, device: &Device) -> Problem {
     of_card(kind, card, what, remedy)
 }
 
-pub fn no_recent_probe(card: &Labels, device: &Device, holds: &[Hold]) -> Problem {
-    let remedy = match (holds.first(), device.live.skipped) {
+pub fn no_recent_probe(card: &Labels, device: &Device, hold: Option<&Hold>) -> Problem {
+    let remedy = match (hold, device.live.skipped) {
         (Some(hold), _) => format!(
             "A hold is in force. Lift it with {}.",
             hold.resume_command()
         ),
-        (_, Some(SkipReason::Busy)) => "It is always busy. Leave a gap between two jobs.".into(),
+        (_, Some(SkipReason::Busy)) => {
+            "It is always busy. Leave a gap between two jobs, or set --probe.beside-jobs.".into()
+        }
         (_, Some(SkipReason::NoCompiler)) => {
             "It has no compiler, so name it in --probe.exclude.".into()
         }
@@ -337,11 +339,13 @@ fn if_meant(card: &Labels) -> String {
     )
 }
 
-pub fn link_narrowed(card: &Labels, link: Link) -> Problem {
-    let what = format!(
-        "ran its PCIe link {link} under load, where card and slot offer {}",
-        link.at_its_best()
-    );
+pub fn link_narrowed(card: &Labels, link: Link, best: Link) -> Problem {
+    let who = if best == link.at_its_best() {
+        "card and slot offer"
+    } else {
+        "it has had"
+    };
+    let what = format!("ran its PCIe link {link} under load, where {who} {best}");
     let remedy = format!(
         "Compare LnkCap with LnkSta in `lspci -vv`, and reseat the card and its riser. {}",
         if_meant(card)

@@ -1,9 +1,10 @@
 //! The address that a driver gives is a claim. This finds the card on the bus that is meant.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::pci::{PciDevice, all};
+use super::{entries, name};
 use crate::host;
 use crate::model::{Description, DeviceType, GpuVendor, PciAddress};
 use crate::os::{self, read_text};
@@ -91,8 +92,16 @@ pub fn settle_domains(sysfs: &Path, devices: Vec<&mut Description>) {
 
 /// ROCm lists its devices in the order of the KFD topology's nodes, unless a variable reorders them.
 fn by_kfd(sysfs: &Path, claim: PciAddress) -> Vec<PciAddress> {
-    let node = |entry: std::fs::DirEntry| {
-        let properties = read_text(entry.path().join("properties"))?;
+    let addresses = kfd_nodes(sysfs).into_iter().map(|(_, address)| address);
+    addresses
+        .filter(|address| address.in_domain(0) == claim && host::hiding_variables().is_empty())
+        .collect()
+}
+
+/// The folder and the address of each GPU in the KFD topology, in its order.
+pub fn kfd_nodes(sysfs: &Path) -> Vec<(PathBuf, PciAddress)> {
+    let node = |folder: PathBuf| {
+        let properties = read_text(folder.join("properties"))?;
         let number = |name| os::field(&properties, name);
         let place = number("location_id")?;
         let address = PciAddress::new(
@@ -101,20 +110,10 @@ fn by_kfd(sysfs: &Path, claim: PciAddress) -> Vec<PciAddress> {
             place >> 3 & 0x1f,
             place & 7,
         )?;
-        Some((entry.file_name().to_str()?.parse::<u32>().ok()?, address))
+        Some((name(&folder)?.parse::<u32>().ok()?, (folder, address)))
     };
-    let entries = sysfs
-        .join("class/kfd/kfd/topology/nodes")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
-    let nodes: BTreeMap<_, _> = entries
-        .filter_map(node)
-        .filter(|_| host::hiding_variables().is_empty())
-        .collect();
-    nodes
+    let nodes = entries(&sysfs.join("class/kfd/kfd/topology/nodes"));
+    BTreeMap::from_iter(nodes.filter_map(node))
         .into_values()
-        .filter(|address| address.in_domain(0) == claim)
         .collect()
 }

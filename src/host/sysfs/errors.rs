@@ -1,9 +1,10 @@
 //! The kernel's counts of a card's errors.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::link::{bridge_above, is_bridge};
 use super::pci::PciDevice;
+use super::{entries, name};
 use crate::model::{ErrorCount, Errors, KernelCounts, PciAddress};
 use crate::os::{self, read_text};
 
@@ -71,13 +72,4 @@ fn leads_only_to(port: &Path, card: PciAddress) -> bool {
             Some(_) => read_text(below.join("class")).is_some_and(|it| it.starts_with(AUDIO_CLASS)),
         }
     })
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.map(|entry| entry.path())
-}
-
-fn name(path: &Path) -> Option<&str> {
-    path.file_name()?.to_str()
 }

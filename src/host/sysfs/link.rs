@@ -11,16 +11,20 @@ const BRIDGE_CLASS: &str = "0x0604";
 /// lane (Intel).
 pub fn at_slot(device: &Path) -> Option<Link> {
     let card = top_of_card(device);
-    let ends = || [Some(card), bridge_above(card)].into_iter().flatten();
+    // A slot's maximum alone says nothing of what a card should reach.
+    fn least<T: Ord + Copy>(card: &Path, read: impl Fn(&Path) -> Option<T>) -> Option<T> {
+        let own = read(card)?;
+        Some(
+            bridge_above(card)
+                .and_then(read)
+                .map_or(own, |slots| own.min(slots)),
+        )
+    }
     Some(Link {
         width: width(card, "current_link_width")?,
-        max_width: ends()
-            .filter_map(|port| width(port, "max_link_width"))
-            .min(),
+        max_width: least(card, |port| width(port, "max_link_width")),
         speed: speed(card, "current_link_speed"),
-        max_speed: ends()
-            .filter_map(|port| speed(port, "max_link_speed"))
-            .min(),
+        max_speed: least(card, |port| speed(port, "max_link_speed")),
     })
 }
 

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::link::{self, maker};
+use super::{entries, name};
 use crate::model::facts::GpuOnBus;
-use crate::model::units::MIB;
 use crate::model::{
-    GpuVendor, Identity, KernelCounts, Link, PciAddress, PciIds, Slot, Text, UnlistedGpu,
+    GpuVendor, Identity, KernelCounts, Link, Partitioning, PciAddress, PciIds, Slot, Text,
+    UnlistedGpu,
 };
-use crate::os::{self, read_number, read_text};
+use crate::os::{self, read_text};
 
 const DISPLAY_CLASS: &str = "0x03";
 /// Also that of AMD's Instinct cards.
@@ -21,32 +22,13 @@ pub struct PciDevice {
     pub(super) folder: PathBuf,
 }
 
-/// A card's own memory, in bytes.
-#[derive(Clone, Copy)]
-pub struct Memory {
-    pub free: u64,
-    pub used: u64,
-}
-
-impl Memory {
-    /// Any context takes more.
-    pub fn is_unused(self) -> bool {
-        self.used < 64 * MIB
-    }
-}
-
 pub(super) fn pci_devices(sysfs: &Path) -> PathBuf {
     sysfs.join("bus/pci/devices")
 }
 
 pub fn all(sysfs: &Path) -> Vec<PciDevice> {
-    let entries = pci_devices(sysfs)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
     let addresses =
-        entries.filter_map(|entry| entry.file_name().into_string().ok()?.try_into().ok());
+        entries(&pci_devices(sysfs)).filter_map(|it| name(&it)?.to_owned().try_into().ok());
     let sorted: BTreeSet<PciAddress> = addresses.collect();
     sorted
         .into_iter()
@@ -108,19 +90,6 @@ impl PciDevice {
             .is_some_and(|status| status.starts_with("suspend"))
     }
 
-    /// Only amdgpu tells.
-    pub fn busy_percent(&self) -> Option<u32> {
-        (!self.is_asleep()).then(|| read_number(self.folder.join("gpu_busy_percent")))?
-    }
-
-    /// Only amdgpu tells.
-    pub fn memory(&self) -> Option<Memory> {
-        let bytes = |file| read_number::<u64>(self.folder.join(file));
-        let used = bytes("mem_info_vram_used")?;
-        let free = bytes("mem_info_vram_total")?.checked_sub(used)?;
-        Some(Memory { free, used })
-    }
-
     pub fn link(&self) -> Option<Link> {
         (!self.is_asleep()).then(|| link::at_slot(&self.folder.canonicalize().ok()?))?
     }
@@ -138,6 +107,11 @@ impl PciDevice {
             .collect()
     }
 
+    /// Its names in `/dev/dri`.
+    pub fn drm_nodes(&self) -> impl Iterator<Item = String> {
+        entries(&self.folder.join("drm")).filter_map(|it| Some(name(&it)?.to_owned()))
+    }
+
     fn ids(&self) -> Option<PciIds> {
         Some(PciIds {
             vendor: self.text("vendor")?,
@@ -145,9 +119,10 @@ impl PciDevice {
         })
     }
 
-    /// amdgpu's `unique_id` or `serial_number`. Reading them does not wake the card.
-    pub(super) fn number(&self, file: &str) -> Option<Text> {
-        Identity::number(self.text(file)?)
+    /// amdgpu's `unique_id` or `serial_number`, if it has one. None while the file cannot be read.
+    pub(super) fn number(&self, file: &str) -> Option<Option<Text>> {
+        let is_absent = || (!self.folder.join(file).exists()).then_some(None);
+        self.text(file).map(Identity::number).or_else(is_absent)
     }
 
     /// An APU's graphics come with the processor, and need not be meant for any job.
@@ -181,6 +156,11 @@ impl PciDevice {
             is_asleep: self.is_asleep(),
             busy_percent: before.min(after),
             link,
+            partitioning: ((!self.is_asleep())
+                .then(|| self.text("current_compute_partition"))
+                .flatten())
+            .filter(|mode| mode.ends_with("PX"))
+            .map(Partitioning::Compute),
             counts: match claimed == self.address {
                 true => self.counts(),
                 false => KernelCounts::default(),
@@ -194,16 +174,7 @@ impl PciDevice {
         if runtime.is_none() && !known.contains(ids.as_ref()?) {
             return None;
         }
-        let files = self
-            .folder
-            .join("drm")
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut render_nodes = files
-            .map(|file| file.file_name())
-            .filter(|name| name.to_string_lossy().starts_with("renderD"));
+        let mut render_nodes = self.drm_nodes().filter(|name| name.starts_with("renderD"));
         let kernel_driver = self.kernel_driver();
         let is_overridden = self
             .text("driver_override")

@@ -7,8 +7,8 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::claim;
 use super::pci::{all, pci_devices};
+use super::{claim, guest};
 use crate::model::{Bus, BusReading, Description, Device, GpuVendor, PciAddress};
 
 const TIMEOUT: Duration = Duration::from_millis(500);
@@ -28,7 +28,10 @@ impl BusReader {
     /// Says nothing where there is no PCI tree, as in some containers.
     pub fn read(&mut self, sysfs: &Path, devices: &[Device]) -> BusReading {
         self.blocked.retain(|_, thread| !thread.is_finished());
-        let mut reading = BusReading::default();
+        let mut reading = BusReading {
+            is_virtual: guest::is_virtual(sysfs),
+            ..BusReading::default()
+        };
         for device in devices.iter().filter(|_| pci_devices(sysfs).is_dir()) {
             let (sysfs, description, handle) = (
                 sysfs.to_owned(),
@@ -70,8 +73,9 @@ impl BusReader {
         reading
     }
 
-    /// Adds the numbers that amdgpu knows of a card, and that no OpenCL driver tells.
-    pub fn identify(&mut self, sysfs: &Path, device: &mut Description) {
+    /// Adds the numbers that amdgpu knows of a card, and that no OpenCL driver tells. While they
+    /// cannot be read, as during a reset, those of the `known` card in its slot stand.
+    pub fn identify(&mut self, sysfs: &Path, device: &mut Description, known: &[Device]) {
         let is_amds = device.maker() == Some(GpuVendor::Amd);
         let Some(address) = device.pci_address.filter(|_| is_amds) else {
             return;
@@ -79,9 +83,18 @@ impl BusReader {
         let (sysfs, described) = (sysfs.to_owned(), device.clone());
         let numbers = self.ask(address, move || {
             let card = claim::slot_at(&sysfs, address, &described)?;
-            Some((card.number("unique_id"), card.number("serial_number")))
+            card.number("unique_id").zip(card.number("serial_number"))
         });
-        (device.unique_id, device.serial) = numbers.flatten().unwrap_or_default();
+        let earlier = || {
+            let old = known
+                .iter()
+                .find(|it| it.description.likeness() == device.likeness())?;
+            Some((
+                old.description.unique_id.clone(),
+                old.description.serial.clone(),
+            ))
+        };
+        (device.unique_id, device.serial) = numbers.flatten().or_else(earlier).unwrap_or_default();
     }
 
     /// None when the card does not answer, or no thread can be had.

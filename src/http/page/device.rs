@@ -4,7 +4,7 @@ use crate::api::Figures;
 use crate::health::{Status, Verdict};
 use crate::model::units::ago;
 use crate::model::units::{bytes, in_words};
-use crate::model::{Device, LastProbe, Measurement, Snapshot, Timestamp};
+use crate::model::{Device, Hold, LastProbe, Measurement, Snapshot, Timestamp};
 
 pub struct DeviceRow<'a> {
     pub index: usize,
@@ -23,7 +23,7 @@ impl<'a> DeviceRow<'a> {
     pub fn new(index: usize, device: &'a Device, verdict: &Verdict, now: Timestamp) -> Self {
         let (status, state) = match verdict.state_of(device) {
             // Only the inventory speaks for it so far.
-            (Status::Ok, _) if device.live.reading.is_none() => {
+            (Status::Ok, _) if device.live.reading.is_none() && !device.is_hidden_by_mig() => {
                 (Status::Unknown, "not asked yet".into())
             }
             judged => judged,
@@ -82,5 +82,6 @@ fn probe(device: &Device, snapshot: &Snapshot, now: Timestamp) -> (String, Vec<S
         (_, None) => "None yet".into(),
     };
     notes.extend((device.live.skipped).map(|reason| format!("skipped: {}", in_words(reason))));
+    notes.extend(Hold::on(&snapshot.holds, device).map(|hold| format!("held by {}", hold.name)));
     (outcome, notes)
 }

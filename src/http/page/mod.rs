@@ -108,9 +108,19 @@ fn headline(
         None if snapshot.pause() == Some(PauseScope::All) => (Status::Unknown, "Paused".into()),
         None if !snapshot.all_asked => (Status::Unknown, "Starting".into()),
         None if !snapshot.unread.is_empty() => (Status::Unknown, "Cannot tell".into()),
-        None => (
-            Status::Ok,
-            format!("{}, no problems", counted(snapshot.devices.len(), "device")),
-        ),
+        None => {
+            let untested = snapshot
+                .devices
+                .iter()
+                .filter(|it| snapshot.settings.is_untested(it));
+            let state = match untested.count() {
+                0 => "no problems".into(),
+                count => format!("{count} not tested"),
+            };
+            (
+                Status::Ok,
+                format!("{}, {state}", counted(snapshot.devices.len(), "device")),
+            )
+        }
     }
 }

@@ -15,14 +15,20 @@ use crate::monitor::{DaemonMonitor, Monitor, Purpose};
 use crate::round::RoundSettings;
 use crate::store::{Access, StateDirectory};
 
-pub const SAVED_FILES: [&str; 5] = [
+pub const SAVED_FILES: [&str; 6] = [
     "inventory.json",
     "events-copy.jsonl",
     "events.jsonl",
+    "hardware.json",
     "health.json",
     "wrong-results.json",
 ];
-static TEMPLATE: LazyLock<Vec<PlatformReport>> = LazyLock::new(|| machine("gtx690"));
+static TEMPLATE: LazyLock<Vec<PlatformReport>> = LazyLock::new(|| {
+    let mut platforms = machine("gtx690");
+    // Of no maker, so that no worker is started for NVML.
+    platforms[0].devices[0].description.vendor = None;
+    platforms
+});
 
 pub struct Host {
     pub slots: [Option<u8>; 3],
@@ -115,6 +121,7 @@ impl Host {
             probe_timeout: Duration::ZERO,
             max_memory_bytes: None,
             when_in_use: WhenInUse::Force,
+            busy_card: Default::default(),
             prober: Prober::Command,
             detail: Detail::Basic,
             sysfs: self.path("no-sysfs"),
@@ -230,7 +237,7 @@ impl Host {
                 daemon.hear(&mut client).await;
                 daemon.read_requests();
                 let verdict = daemon.commit();
-                daemon.answer(client, &verdict);
+                daemon.answer(client, &verdict, Vec::new());
             }
             std::future::pending().await
         };

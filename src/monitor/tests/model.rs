@@ -207,23 +207,48 @@ fn run_on(disk: &Path) {
         .enable_all()
         .build()
         .unwrap();
-    let outcome =
-        TestRunner::new(seeded()).run(&prop::collection::vec(any_step(), 1..24), |steps| {
-            runtime.block_on(async {
-                let mut model = Model {
-                    host: Host::in_folder(disk),
-                    uncleared: BTreeSet::new(),
-                };
-                // The reserve is made at the first use of the directory.
-                model.take(Step::Passes(0)).await;
-                for step in steps {
-                    model.take(step).await;
-                    model.compare().await?;
-                }
-                Ok(())
-            })
+    let outcome = TestRunner::new(seeded())
+        .run(&prop::collection::vec(any_step(), 1..24), |steps| {
+            runtime.block_on(follow(disk, &steps))
         });
     outcome.unwrap();
+}
+
+async fn follow(disk: &Path, steps: &[Step]) -> Result<(), TestCaseError> {
+    let mut model = Model {
+        host: Host::in_folder(disk),
+        uncleared: BTreeSet::new(),
+    };
+    // The reserve is made at the first use of the directory.
+    model.take(Step::Passes(0)).await;
+    for &step in steps {
+        model.take(step).await;
+        model.compare().await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_sequence_that_only_a_long_run_draws() {
+    use Step::*;
+    let finds = CommandFinds {
+        slot: 0,
+        is_interrupted: false,
+    };
+    let steps = [
+        SecondPlatform,
+        finds,
+        OtherOrder,
+        Fit(2, Some(2)),
+        finds,
+        SecondPlatform,
+        Restart,
+        Swap(0, 1),
+        Swap(0, 1),
+    ];
+    follow(tempfile::tempdir().unwrap().path(), &steps)
+        .await
+        .unwrap();
 }
 
 /// Runs itself again in namespaces of its own, where it can mount a disk that is small enough to fill.

@@ -12,8 +12,6 @@ use crate::opencl::timing::Samples;
 
 const LATENCY_LAUNCHES: usize = 15;
 const UPLOADED_CHUNKS: usize = 5;
-/// With fewer, the top decile would be little more than the best one.
-const TRANSFER_SAMPLES: usize = 20;
 
 pub struct Cycle {
     pub write: Timing,
@@ -97,19 +95,19 @@ impl<'a> Buffers<'a> {
     }
 
     /// Brings back the whole copy and checks every word of it.
-    pub fn download(&mut self) -> Step<Samples> {
+    pub fn download(&mut self, min_samples: usize) -> Step<Samples> {
         let mut samples = Samples::default();
-        while samples.count() < TRANSFER_SAMPLES {
+        while samples.count() < min_samples {
             self.read_back(1, self.words(), "a transfer to the host", &mut samples)?;
         }
         Ok(samples)
     }
 
-    pub fn upload(&mut self) -> Step<Samples> {
+    pub fn upload(&mut self, min_samples: usize) -> Step<Samples> {
         self.pattern = Pattern::random();
         let (words, chunk) = (self.words(), (*self.chunk).as_mut());
         let (words, mut samples) = (words.min(UPLOADED_CHUNKS * chunk.len()), Samples::default());
-        let repeats = TRANSFER_SAMPLES.div_ceil(words.div_ceil(chunk.len()));
+        let repeats = min_samples.div_ceil(words.div_ceil(chunk.len()));
         for piece in pieces(0..words, chunk.len()) {
             let chunk = &mut chunk[..piece.len()];
             self.pattern.fill(piece.start, chunk);

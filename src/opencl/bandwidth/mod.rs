@@ -19,6 +19,8 @@ const GPU_WARM_UP: Duration = Duration::from_millis(100);
 const CYCLE_TIME: Duration = Duration::from_millis(30);
 const READ_TIME: Duration = Duration::from_millis(50);
 const MIN_SAMPLES: usize = 3;
+/// With fewer, the top decile would be little more than the best one.
+const TRANSFER_SAMPLES: usize = 20;
 
 /// Gives the bandwidths, the size of the buffers and the launch latency. `after_transfers` is
 /// called while the link is still at work.
@@ -37,13 +39,22 @@ pub fn measure(
     })
 }
 
-fn measure_in(
-    bench: &Bench,
-    sizes: Sizes,
-    longest: Duration,
-    after_transfers: &mut dyn FnMut(),
-) -> Step<Measurement> {
-    let buffers = &mut Buffers::new(bench, sizes)?;
+/// Writes, copies, verifies and transfers as `measure` does, and times nothing.
+pub fn check(bench: &Bench, sizes: Sizes, longest_launch: Duration) -> Step<Measurement> {
+    let (mut buffers, launch_latency) = fitted(bench, sizes, longest_launch)?;
+    buffers.cycle()?;
+    buffers.download(1)?;
+    buffers.upload(1)?;
+    Ok(Measurement {
+        buffer_bytes: 2 * buffers.bytes() as u64,
+        launch_latency,
+        ..Measurement::default()
+    })
+}
+
+/// Buffers of which as much is in use as a launch gets through in time, and the launch latency.
+fn fitted<'a>(bench: &'a Bench, sizes: Sizes, longest: Duration) -> Step<(Buffers<'a>, Duration)> {
+    let mut buffers = Buffers::new(bench, sizes)?;
     let launch_latency = buffers.launch_latency()?;
     let pace = Pace {
         longest,
@@ -55,6 +66,17 @@ fn measure_in(
         buffers.groups = groups;
         Ok(buffers.cycle()?.slowest())
     })?;
+    Ok((buffers, launch_latency))
+}
+
+fn measure_in(
+    bench: &Bench,
+    sizes: Sizes,
+    longest: Duration,
+    after_transfers: &mut dyn FnMut(),
+) -> Step<Measurement> {
+    let (buffers, launch_latency) = &mut fitted(bench, sizes, longest)?;
+    let launch_latency = *launch_latency;
     if !bench.device.is_cpu() {
         repeat(0, GPU_WARM_UP, || buffers.cycle().map(drop))?;
     }
@@ -89,10 +111,10 @@ fn run_operations(
         copy.push(2 * buffers.bytes(), cycle.copy);
         Ok(())
     })?;
-    let to_host = buffers.download()?;
+    let to_host = buffers.download(TRANSFER_SAMPLES)?;
     after_transfers();
     read_for_a_while(buffers)?;
-    let to_device = buffers.upload()?;
+    let to_device = buffers.upload(TRANSFER_SAMPLES)?;
     after_transfers();
     Ok([
         (Operation::Read, read),

@@ -1,6 +1,7 @@
 //! NVIDIA's management library. A query that it refuses is no sign either way.
 
 mod raw;
+mod report;
 mod signs;
 mod usage;
 
@@ -9,7 +10,7 @@ use nvml_wrapper::{Device, Nvml};
 
 use crate::model::{Description, Flag};
 use crate::os;
-pub use signs::report;
+pub use report::report;
 pub use usage::{Mode, Usage, usage_of};
 
 pub fn open() -> Result<Nvml, NvmlError> {

@@ -1,22 +1,27 @@
-//! The calls that `nvml-wrapper` lacks.
+//! The calls that `nvml-wrapper` lacks, or has only on Linux.
 #![allow(unsafe_code, reason = "NVML is a C library")]
-
-use std::mem::zeroed;
 
 use nvml_wrapper::Device;
 use nvml_wrapper::error::{NvmlError, nvml_sym, nvml_try};
 
 use crate::host::sysfs::Memory;
 
+/// Makes a call that takes a card and fills in one answer.
+macro_rules! ask {
+    ($card:expr, $call:ident) => {{
+        let call = nvml_sym($card.nvml().lib().$call.as_ref())?;
+        // SAFETY: each answer is plain numbers, and the handle lives as long as the library.
+        unsafe {
+            let mut answer = std::mem::zeroed();
+            nvml_try(call($card.handle(), &mut answer))?;
+            answer
+        }
+    }};
+}
+
 /// The first form of the call, which is all that a driver before 510 has.
 pub fn memory(card: &Device) -> Result<Memory, NvmlError> {
-    let call = nvml_sym(card.nvml().lib().nvmlDeviceGetMemoryInfo.as_ref())?;
-    // SAFETY: the answer is plain numbers, and the handle lives as long as the library.
-    let answer = unsafe {
-        let mut answer = zeroed();
-        nvml_try(call(card.handle(), &mut answer))?;
-        answer
-    };
+    let answer = ask!(card, nvmlDeviceGetMemoryInfo);
     Ok(Memory {
         free: answer.free,
         used: answer.used,
@@ -24,11 +29,14 @@ pub fn memory(card: &Device) -> Result<Memory, NvmlError> {
 }
 
 pub fn fabric_state(card: &Device) -> Result<u8, NvmlError> {
-    let call = nvml_sym(card.nvml().lib().nvmlDeviceGetGpuFabricInfo.as_ref())?;
-    // SAFETY: as above.
-    unsafe {
-        let mut answer = zeroed();
-        nvml_try(call(card.handle(), &mut answer))?;
-        Ok(answer.state)
-    }
+    Ok(ask!(card, nvmlDeviceGetGpuFabricInfo).state)
+}
+
+pub fn minor(card: &Device) -> Result<u32, NvmlError> {
+    Ok(ask!(card, nvmlDeviceGetMinorNumber))
+}
+
+/// 1 is a whole card in a guest, and 2 a vGPU. The others are modes of a host.
+pub fn is_in_guest(card: &Device) -> Result<bool, NvmlError> {
+    Ok(matches!(ask!(card, nvmlDeviceGetVirtualizationMode), 1 | 2))
 }

@@ -1,18 +1,15 @@
 //! What NVML says of a card's health. None of these queries makes a context.
 
+use nvml_wrapper::Device;
 use nvml_wrapper::bitmasks::device::ThrottleReasons;
 use nvml_wrapper::enum_wrappers::device::Clock;
 use nvml_wrapper::enums::device::SampleValue;
 use nvml_wrapper::error::{Bits, NvmlError};
 use nvml_wrapper::structs::device::FieldId;
 use nvml_wrapper::sys_exports::field_id::*;
-use nvml_wrapper::{Device, Nvml};
 
-use super::{Usage, find, note, open, raw};
-use crate::model::{
-    Clocks, Description, ErrorCount, Errors, Flag, Identity, NvmlStatus, Restraint, Signs,
-};
-use crate::worker::protocol::NvmlReply;
+use super::{Usage, note, raw};
+use crate::model::{Clocks, ErrorCount, Errors, Flag, Identity, Partitioning, Restraint, Signs};
 
 enum Meaning {
     /// Raised by any value but 0.
@@ -47,88 +44,50 @@ const FIELDS: [(u32, Meaning); 6] = [
     ),
 ];
 
-/// With no device to ask about, it looks for the reason why there is none.
-pub fn report(devices: &[Description]) -> NvmlReply {
-    let for_each = |signs, status| NvmlReply {
-        cards: vec![signs; devices.len()],
-        status,
-    };
-    // It is never shut down, where it could still hang. The process ends soon.
-    match open().map(std::mem::ManuallyDrop::new) {
-        Ok(nvml) if devices.is_empty() => for_each(None, fabric(&nvml)),
-        Ok(nvml) => NvmlReply {
-            cards: devices
-                .iter()
-                .map(|device| Some(signs(find(&nvml, device)?)))
-                .collect(),
-            status: NvmlStatus::Unremarkable,
-        },
-        // Nothing could ever take back what an uninstalled library has said.
-        Err(NvmlError::LibloadingError(_)) => {
-            let nothing = Signs {
-                flags: Some(Vec::new()),
-                ..Signs::default()
-            };
-            for_each(Some(nothing), NvmlStatus::Unremarkable)
-        }
-        Err(NvmlError::LibRmVersionMismatch) => for_each(None, NvmlStatus::VersionMismatch),
-        Err(_) => for_each(None, NvmlStatus::Unremarkable),
-    }
-}
-
-fn signs(card: Result<Device, Flag>) -> Signs {
+pub(super) fn signs(card: Result<Device, Flag>) -> Signs {
     let card = match card {
         Ok(card) => card,
         Err(fault) => {
             return Signs {
-                flags: Some(vec![fault]),
+                flags: vec![(fault, true)],
                 ..Signs::default()
             };
         }
     };
     let usage = Usage::of(&card);
-    let (mut fault, mut is_refused) = (usage.fault, false);
-    let mut noted = |error: NvmlError| {
-        is_refused |= !is_unsupported(&error);
-        note::<()>(Err(error), &mut fault);
-    };
-    let (mut flags, mut counts) = (Vec::new(), Vec::new());
+    let (mut fault, mut flags, mut counts) = (usage.fault, Vec::new(), Vec::new());
     let samples = card.field_values_for(&FIELDS.map(|(id, _)| FieldId(id)));
     for ((_, meaning), sample) in FIELDS
         .iter()
-        .zip(samples.map_err(&mut noted).unwrap_or_default())
+        .zip(note(samples, &mut fault).unwrap_or_default())
     {
-        let value = sample.and_then(|sample| sample.value).map_err(&mut noted);
-        match (meaning, value.ok().and_then(whole_number)) {
-            (Meaning::Flag(flag), Some(value @ 1..)) => flags.push(flag(value)),
+        let value = note(sample.and_then(|sample| sample.value), &mut fault);
+        match (meaning, value.and_then(whole_number)) {
+            (Meaning::Flag(flag), Some(value)) => flags.push((flag(value), value > 0)),
             (Meaning::Count(source), Some(count)) => counts.push(ErrorCount {
                 of: Errors::Uncorrectable,
                 source: (*source).into(),
                 count,
             }),
-            _ => {}
+            (_, None) => {}
         }
     }
-    flags.extend(fault);
-    flags.sort();
+    flags.extend([Flag::Lost, Flag::NeedsReset].map(|flag| (flag, fault == Some(flag))));
     Signs {
         serial: card
             .serial()
             .ok()
             .and_then(|it| Identity::number(it.into())),
-        flags: (!is_refused || !flags.is_empty()).then_some(flags),
+        flags,
         counts,
         clocks: clocks(&card, &usage),
+        minor: raw::minor(&card).ok(),
+        partitioning: card.mig_mode().ok().map(|mode| match mode.current {
+            0 => Partitioning::MigOff,
+            _ => Partitioning::MigOn,
+        }),
+        is_in_guest: raw::is_in_guest(&card).unwrap_or(false),
     }
-}
-
-/// An old driver calls a field that it does not know an invalid argument.
-fn is_unsupported(error: &NvmlError) -> bool {
-    use NvmlError::*;
-    matches!(
-        error,
-        NotSupported | InvalidArg | FunctionNotFound | FailedToLoadSymbol(_)
-    )
 }
 
 fn whole_number(value: SampleValue) -> Option<u64> {
@@ -155,12 +114,7 @@ fn clocks(card: &Device, usage: &Usage) -> Option<Clocks> {
     ];
     let known = |megahertz: Result<u32, _>| megahertz.ok().filter(|&it| it > 0);
     Some(Clocks {
-        // NVML counts its own waking of an empty card as load.
-        load_percent: if usage.is_empty {
-            0
-        } else {
-            usage.load_percent?
-        },
+        load_percent: usage.load_percent?,
         megahertz: known(card.clock_info(Clock::SM)),
         max_megahertz: known(card.max_clock_info(Clock::SM)),
         restraint: match restraints
@@ -172,15 +126,4 @@ fn clocks(card: &Device, usage: &Usage) -> Option<Clocks> {
             None => Restraint::Ordinary,
         },
     })
-}
-
-fn fabric(nvml: &Nvml) -> NvmlStatus {
-    let state = |index| raw::fabric_state(&nvml.device_by_index(index).ok()?).ok();
-    let states = (0..nvml.device_count().unwrap_or(0)).filter_map(state);
-    // 0 is a card without a fabric, 1 not started, 2 in progress, and 3 completed.
-    match states.filter(|&state| state > 0).min() {
-        Some(1 | 2) => NvmlStatus::FabricPending,
-        Some(_) => NvmlStatus::FabricReady,
-        None => NvmlStatus::Unremarkable,
-    }
 }

@@ -16,8 +16,6 @@ pub struct Usage {
     pub jobs: usize,
     pub load_percent: Option<u32>,
     pub memory: Option<Memory>,
-    /// No process is listed, and next to no memory is in use.
-    pub is_empty: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +63,8 @@ impl Usage {
         });
         let memory = note(or_older(memory, || raw::memory(card)), &mut fault)
             .filter(|it| it.free > 0 || it.used > 0);
+        let is_empty =
+            computing.is_empty() && drawing.is_empty() && memory.is_some_and(Memory::is_unused);
         Self {
             // In a container, every process of another namespace may have the id 0.
             jobs: (computing.iter())
@@ -75,10 +75,9 @@ impl Usage {
                 ComputeMode::ExclusiveProcess | ComputeMode::ExclusiveThread => Mode::Exclusive,
                 ComputeMode::Prohibited => Mode::Prohibited,
             }),
-            load_percent: note(card.utilization_rates(), &mut fault).map(|rates| rates.gpu),
-            is_empty: computing.is_empty()
-                && drawing.is_empty()
-                && memory.is_some_and(Memory::is_unused),
+            // The counter can stick, and NVML counts its own waking of an empty card as load.
+            load_percent: note(card.utilization_rates(), &mut fault)
+                .map(|rates| if is_empty { 0 } else { rates.gpu }),
             memory,
             fault,
         }

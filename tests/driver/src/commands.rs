@@ -89,6 +89,10 @@ pub unsafe extern "C" fn launch(
     } else {
         run()
     };
+    if faults.log_kernel_time != 0 {
+        call!(clFinish(inner));
+        files::log("kernel_time", started.elapsed().as_micros() as usize);
+    }
     if faults.slowness() > 1 {
         call!(clFinish(inner));
         std::thread::sleep(started.elapsed() * (faults.slowness() - 1));

@@ -81,6 +81,8 @@ pub struct DeviceFaults {
     /// The device's timer alone runs this many times as fast.
     pub timer_factor: f64,
     pub zero_timestamps: u8,
+    /// Waits for each launch, and logs its microseconds as `kernel_time`.
+    pub log_kernel_time: u8,
     /// Refuses a queue with profiling.
     pub no_profiling: u8,
 }

@@ -61,6 +61,9 @@ struct Card {
     megahertz: u32,
     max_megahertz: u32,
     fabric_state: u8,
+    minor: Option<u32>,
+    mig_mode: Option<u32>,
+    virtualization_mode: Option<u32>,
     lookup_error: Status,
     query_error: Status,
     #[serde(skip)]
@@ -97,6 +100,13 @@ struct Field {
     value_type: u32,
     status: Status,
     value: u64,
+}
+
+#[repr(C)]
+struct Pci {
+    short_address: [u8; 16],
+    numbers: [u32; 5],
+    address: [u8; 32],
 }
 
 #[repr(C)]
@@ -300,5 +310,32 @@ extern "C" fn nvmlDeviceGetMaxClockInfo(card: &Card, _clock: u32, megahertz: &mu
 #[unsafe(no_mangle)]
 extern "C" fn nvmlDeviceGetGpuFabricInfo(card: &Card, fabric: &mut Fabric) -> Status {
     fabric.state = card.fabric_state;
+    card.query_error
+}
+
+fn tell(card: &Card, value: Option<u32>, answer: &mut u32) -> Status {
+    *answer = value.unwrap_or(0);
+    value.map_or(NOT_SUPPORTED, |_| card.query_error)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetMinorNumber(card: &Card, minor: &mut u32) -> Status {
+    tell(card, card.minor, minor)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetMigMode(card: &Card, current: &mut u32, _pending: &mut u32) -> Status {
+    tell(card, card.mig_mode, current)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetVirtualizationMode(card: &Card, mode: &mut u32) -> Status {
+    tell(card, card.virtualization_mode, mode)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvmlDeviceGetPciInfo_v3(card: &Card, pci: &mut Pci) -> Status {
+    let address = format!("0000{}\0", card.pci_address.to_uppercase());
+    pci.address[..address.len()].copy_from_slice(address.as_bytes());
     card.query_error
 }

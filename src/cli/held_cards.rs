@@ -1,0 +1,48 @@
+//! Which cards the MATCHes of `pause` name.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::host::sysfs::PciDevice;
+use crate::model::{Device, Selector, Text};
+
+/// Each as `Device::card` gives it, with every device that may be one of them.
+pub fn named_by(selector: &Selector, devices: &[Device], sysfs: &Path) -> BTreeSet<Text> {
+    let named: Vec<_> = devices
+        .iter()
+        .filter(|it| selector.matches(it) || has_file(it, selector.text(), sysfs))
+        .collect();
+    let held = devices
+        .iter()
+        .filter(|other| named.iter().any(|it| may_be_one_card(it, other)));
+    held.map(Device::card).collect()
+}
+
+fn has_file(device: &Device, file: &str, sysfs: &Path) -> bool {
+    match (
+        file.strip_prefix("/dev/nvidia"),
+        file.strip_prefix("/dev/dri/"),
+        device.slot(),
+    ) {
+        (Some(minor), ..) => minor
+            .parse()
+            .is_ok_and(|it| device.description.nvidia_minor == Some(it)),
+        (_, Some(node), Some(slot)) => PciDevice::at(sysfs, slot.address)
+            .drm_nodes()
+            .any(|it| it == node),
+        _ => false,
+    }
+}
+
+/// A platform that gives no addresses may be listing any card of the maker.
+fn may_be_one_card(one: &Device, other: &Device) -> bool {
+    let (own, others) = (&one.description, &other.description);
+    let is_located = own.pci_address.is_some() && others.pci_address.is_some();
+    match (own.runs_on_the_cpu(), others.runs_on_the_cpu()) {
+        (false, false) if is_located || own.platform == others.platform => {
+            one.card() == other.card()
+        }
+        (false, false) => own.maker() == others.maker(),
+        (one, other) => one && other,
+    }
+}

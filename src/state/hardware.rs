@@ -1,0 +1,114 @@
+//! What the bus and NVML add to the known devices.
+
+use std::collections::BTreeMap;
+
+use super::devices::Devices;
+use super::naming;
+use crate::model::{
+    Bus, Description, Device, Flag, Handle, Link, Loan, Partitioning, Presence, Signs, Text,
+    Timestamp,
+};
+
+impl Devices {
+    pub fn record_bus(&mut self, mut found: BTreeMap<Handle, Bus>) {
+        for device in &mut self.all {
+            device.live.bus = found.remove(&device.live.handle);
+            if device.is_passed_through() {
+                device.probes.drop_failures();
+            }
+            if let Some(mode) = device.slot().and_then(|slot| slot.partitioning.clone()) {
+                device.description.partitioning = Some(mode);
+            }
+            let is_loaded =
+                (device.slot()).is_some_and(|slot| slot.busy_percent >= Some(Link::LOADED_PERCENT));
+            device.live.loaded_link =
+                (device.link().filter(|_| is_loaded)).or(device.live.loaded_link);
+        }
+        self.all
+            .retain(|it| it.is_present() || !it.description.is_taken_off_by_partitioning());
+        self.follow_loans();
+    }
+
+    pub fn await_nvml(&mut self, driver: &Text, is_awaited: bool) {
+        for device in self.all.iter_mut().filter(|it| it.driver == *driver) {
+            device.live.awaits_nvml = is_awaited;
+        }
+    }
+
+    pub fn record_signs(&mut self, at: Timestamp, cards: Vec<(Handle, Option<Signs>)>) {
+        for (handle, signs) in cards {
+            let Some(device) = self.find(handle) else {
+                continue;
+            };
+            if let Some(signs) = &signs {
+                let known = &mut device.description;
+                known.serial = signs.serial.clone().or(known.serial.take());
+                known.nvidia_minor = signs.minor.or(known.nvidia_minor);
+                known.partitioning.clone_from(&signs.partitioning);
+            }
+            device.live.signs = signs.map(|signs| (at, signs));
+        }
+        self.follow_loans();
+    }
+
+    pub fn record_faults(&mut self, faults: &BTreeMap<Handle, Flag>) {
+        for device in &mut self.all {
+            device.live.fault = faults.get(&device.live.handle).copied();
+            // The fault explains them, and after a reset a job may keep the next probe away.
+            if device.live.fault.is_some() {
+                device.probes.drop_failures();
+            }
+        }
+    }
+
+    /// A card that has been in MIG mode for as long as the exporter has known the host.
+    pub fn add_hidden(
+        &mut self,
+        driver: &Text,
+        description: Description,
+        at: Timestamp,
+    ) -> Option<Handle> {
+        let is_it = |it: &Device| {
+            it.description.pci_address == description.pci_address
+                && !it.description.is_mig_instance()
+        };
+        if self.all.iter().any(is_it) {
+            return None;
+        }
+        let device = Device::new(Text::default(), driver.clone(), description);
+        let index = self.add(Device {
+            presence: Presence::Missing,
+            last_seen: at,
+            ..device
+        });
+        naming::name_all(&mut self.all);
+        Some(self.all[index].live.handle)
+    }
+
+    /// Takes one step of the loan of each of the driver's cards that has come this far.
+    pub fn advance_loans(&mut self, driver: &Text, from: Loan, to: Loan) {
+        for device in &mut self.all {
+            if device.driver == *driver && device.live.loan == from {
+                device.live.loan = to;
+            }
+        }
+    }
+
+    fn follow_loans(&mut self) {
+        // A driver that lists a MIG instance leaves out the whole cards beside it too.
+        let lists_an_instance = self.all.iter().any(|it| it.description.is_mig_instance());
+        for device in &mut self.all {
+            let is_hidden = match device.description.partitioning {
+                _ if device.live.bus.is_some() && device.kernel_driver().is_none() => false,
+                Some(Partitioning::MigOn) => true,
+                Some(Partitioning::MigOff) => lists_an_instance,
+                _ => false,
+            };
+            if is_hidden || device.is_passed_through() {
+                device.live.loan = Loan::Lent;
+            } else if device.live.loan == Loan::Lent {
+                device.live.loan = Loan::Returned;
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The answer to the question that follows a listing.
+
+use nvml_wrapper::Device;
+use nvml_wrapper::error::NvmlError;
+
+use super::signs::signs;
+use super::{find, open, raw};
+use crate::model::{Description, DeviceType, NvmlStatus, PciAddress, Signs};
+use crate::worker::protocol::{NvmlNews, NvmlQuestion, OtherCards};
+
+pub fn report(question: &NvmlQuestion, tell: impl Fn(NvmlNews)) {
+    // It is never shut down, where it could still hang. The process ends soon.
+    let nvml = &match open().map(std::mem::ManuallyDrop::new) {
+        Ok(nvml) => nvml,
+        Err(NvmlError::LibRmVersionMismatch) => {
+            return tell(NvmlNews::Ended(NvmlStatus::VersionMismatch));
+        }
+        Err(_) => return tell(NvmlNews::Ended(NvmlStatus::Unremarkable)),
+    };
+    tell(NvmlNews::Started);
+    for device in &question.cards {
+        tell(NvmlNews::Card(
+            find(nvml, device).map(signs).unwrap_or_default(),
+        ));
+    }
+    let count = match question.others {
+        OtherCards::Search => nvml.device_count().unwrap_or(0),
+        OtherCards::LeaveAlone => 0,
+    };
+    let all = || (0..count).filter_map(|index| nvml.device_by_index(index).ok());
+    for (description, signs) in all().filter_map(|card| hidden_by_mig(card, &question.cards)) {
+        tell(NvmlNews::Found(description.into(), signs));
+    }
+    tell(NvmlNews::Ended(fabric(all())));
+}
+
+/// As NVIDIA's driver would list it.
+fn hidden_by_mig(card: Device, known: &[Description]) -> Option<(Description, Signs)> {
+    card.mig_mode().ok().filter(|mode| mode.current != 0)?;
+    let address = PciAddress::try_from(card.pci_info().ok()?.bus_id).ok()?;
+    if known
+        .iter()
+        .any(|it| it.pci_address == Some(address) && !it.is_mig_instance())
+    {
+        return None;
+    }
+    let name = card.name().unwrap_or("NVIDIA GPU".into());
+    let description = Description {
+        platform: "NVIDIA CUDA".into(),
+        model: name.as_str().into(),
+        name: name.into(),
+        driver_version: (card.nvml().sys_driver_version())
+            .map_or(Description::UNKNOWN.into(), Into::into),
+        device_type: Some(DeviceType::Gpu),
+        uuid: card
+            .uuid()
+            .ok()
+            .and_then(|it| it.strip_prefix("GPU-")?.parse().ok()),
+        pci_address: Some(address),
+        ..Description::default()
+    };
+    Some((description, signs(Ok(card))))
+}
+
+fn fabric<'a>(cards: impl Iterator<Item = Device<'a>>) -> NvmlStatus {
+    let states = cards.filter_map(|card| raw::fabric_state(&card).ok());
+    // 0 is a card without a fabric, 1 not started, 2 in progress, and 3 completed.
+    match states.filter(|&state| state > 0).min() {
+        Some(1 | 2) => NvmlStatus::FabricPending,
+        Some(_) => NvmlStatus::FabricReady,
+        None => NvmlStatus::Unremarkable,
+    }
+}

@@ -1,0 +1,232 @@
+//! AMD's partitions and NVIDIA's MIG, and links that are not a slot's.
+
+use serde_json::{Value, json};
+
+use crate::cards::one_run;
+use crate::problems::{FIRST, SECOND};
+use crate::rig::{Host, Platform, cases, gpu};
+use crate::serials::radeons;
+
+fn instinct(count: u8) -> Platform {
+    let partitions = radeons(&Vec::from_iter((0..count).map(|number| (12, number))));
+    (partitions.set_devices(
+        "CL_DEVICE_GLOBAL_MEM_SIZE",
+        (192_u64 << 30) / u64::from(count),
+    ))
+    .set_devices("CL_DEVICE_MAX_COMPUTE_UNITS", 304 / u64::from(count))
+}
+
+fn set_mode(host: &Host, mode: &str) {
+    host.plug("0000:0c:00.0", &[("current_compute_partition", mode)]);
+}
+
+fn kinds_of_events(host: &Host) -> Vec<String> {
+    let events = host.run(&["events", "--json"]).json()["events"].clone();
+    events
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["event"].as_str().unwrap().into())
+        .collect()
+}
+
+fn mig(host: &Host, modes: [u32; 2], second: Value) {
+    let card = |address, mode| {
+        host.plug(
+            address,
+            &[
+                ("vendor", "0x10de"),
+                ("device", "0x2330"),
+                ("driver", "nvidia"),
+            ],
+        );
+        json!({"pci_address": address, "mig_mode": mode})
+    };
+    let mut cards = [card(FIRST, modes[0]), card(SECOND, modes[1])];
+    cards[1]["fields"] = second;
+    host.install_nvml(&json!({"devices": cards}));
+}
+
+/// Of the second card.
+fn instances(count: usize) -> Platform {
+    let instances = gpu(2)
+        .only(&vec![1; count])
+        .set_devices("CL_DEVICE_NAME", "NVIDIA H100 MIG 1g.10gb");
+    (0..count).fold(instances, |all, at| {
+        all.set_device(
+            at,
+            "CL_DEVICE_UUID_KHR",
+            format!("b2394fc3c4fb4e0f8a1e01234567890{at}"),
+        )
+    })
+}
+
+#[test]
+fn a_new_partitioning_is_one_event_also_when_the_list_follows_later() {
+    let host = Host::new();
+    for (mode, count) in [
+        ("SPX", 1),
+        ("CPX", 1),
+        ("CPX", 8),
+        ("DPX", 8),
+        ("DPX", 2),
+        ("SPX", 1),
+    ] {
+        set_mode(&host, mode);
+        host.install("amd", &instinct(count));
+        let metrics = one_run(&host, &[]);
+        assert_eq!(
+            (
+                metrics.problems(),
+                metrics.present().len(),
+                metrics.missing()
+            ),
+            (vec![], count.into(), vec![])
+        );
+    }
+    assert_eq!(
+        kinds_of_events(&host),
+        [
+            "device_found",
+            "repartitioned",
+            "repartitioned",
+            "repartitioned"
+        ]
+    );
+}
+
+#[test]
+fn a_partition_that_its_mode_should_have_is_missing() {
+    let host = Host::new();
+    set_mode(&host, "QPX");
+    host.install("amd", &instinct(4));
+    one_run(&host, &[]);
+    host.install("amd", &instinct(4).only(&[0, 1, 2]));
+    assert_eq!(one_run(&host, &[]).problems(), ["device_missing"]);
+}
+
+#[test]
+fn a_partitions_wrong_result_stays_with_its_card() {
+    let host = Host::new();
+    set_mode(&host, "DPX");
+    host.install("amd", &instinct(2).device_fault(1, "corrupt", 1));
+    host.run(&["metrics"]).success();
+    set_mode(&host, "SPX");
+    host.install("amd", &instinct(1));
+    assert_eq!(one_run(&host, &[]).problems(), ["wrong_result"]);
+    host.run(&["clear", "0000:0c:00.0"]).success();
+    host.run(&["check"]).success();
+}
+
+#[test]
+fn a_card_goes_into_mig_mode_and_back_with_no_problem_and_is_still_watched() {
+    let host = Host::new();
+    mig(&host, [0, 0], json!({}));
+    let driver = host.install("nvidia", &gpu(2));
+    let exporter = host.start(&["--devices.expect=gpu=2"]);
+    exporter.until_ready();
+    for (mode, listed) in [(1, 1), (0, 2)] {
+        // Each change comes between two listings, as a real one does.
+        host.run(&["pause", "--all"]).success();
+        mig(&host, [0, mode], json!({}));
+        host.install("nvidia", &gpu(listed));
+        host.run(&["resume"]).success();
+        exporter.until_present(listed, 0);
+        driver.until_rounds(3);
+        assert_eq!(exporter.scrape().value("opencl_devices_found"), 2.0);
+    }
+    assert_eq!(
+        kinds_of_events(&host),
+        [
+            "device_found",
+            "device_found",
+            "repartitioned",
+            "repartitioned"
+        ]
+    );
+    mig(&host, [0, 1], json!({"230": 1}));
+    host.install("nvidia", &gpu(1));
+    exporter.until_problems(&["device_unavailable"]);
+}
+
+#[test]
+fn a_host_whose_cards_were_always_in_mig_mode_is_fine_until_one_leaves_the_bus() {
+    let host = Host::new();
+    mig(&host, [1, 1], json!({}));
+    host.install_description("nvidia", &json!({"platforms": []}));
+    host.run(&["check", "--devices.expect=gpu=2"]).success();
+    host.run(&["doctor"]).success();
+    assert!(one_run(&host, &[]).problems().is_empty());
+    host.unplug(SECOND);
+    assert_eq!(one_run(&host, &[]).problems(), ["device_missing"]);
+}
+
+#[test]
+fn instances_come_and_go_and_their_wrong_result_stays_with_the_card() {
+    let host = Host::new();
+    mig(&host, [0, 0], json!({}));
+    host.install("nvidia", &gpu(2));
+    one_run(&host, &[]);
+    mig(&host, [0, 1], json!({}));
+    for count in [1, 3, 2] {
+        host.install("nvidia", &instances(count));
+        let metrics = one_run(&host, &[]);
+        assert_eq!(
+            (metrics.problems(), metrics.present().len()),
+            (vec![], count)
+        );
+    }
+    host.install("nvidia", &instances(2).device_fault(1, "corrupt", 1));
+    host.run(&["metrics"]).success();
+    mig(&host, [0, 0], json!({}));
+    host.install("nvidia", &gpu(2));
+    let metrics = one_run(&host, &[]);
+    assert_eq!(metrics.problems(), ["wrong_result"]);
+    assert_eq!(
+        metrics.value(&format!("opencl_device_healthy{{device_id='{SECOND}'}}")),
+        0.0
+    );
+}
+
+/// The problems after a load on a link of eight lanes of sixteen, and then after one on two lanes.
+fn narrowing(card: Platform, max_width: &str, prepare: impl Fn(&Host)) -> [usize; 2] {
+    let host = Host::new();
+    host.install("nvidia", &card);
+    host.plug("0000:00:02.0", &[("max_link_width", "16")]);
+    prepare(&host);
+    ["8", "2"].map(|width| {
+        let files = [
+            ("current_link_width", width),
+            ("max_link_width", max_width),
+            ("gpu_busy_percent", "100"),
+        ];
+        host.plug(&format!("0000:00:02.0/{FIRST}"), &files);
+        one_run(&host, &[]).problems().len()
+    })
+}
+
+fn on(vendor: &str, product: &str) -> impl Fn(&Host) {
+    move |host| {
+        host.write("sys/class/dmi/id/sys_vendor", vendor);
+        host.write("sys/class/dmi/id/product_name", product);
+    }
+}
+
+fn nvml_says(mode: u32) -> impl Fn(&Host) {
+    move |host| {
+        _ = host.install_nvml(
+            &json!({"devices": [{"pci_address": FIRST, "virtualization_mode": mode}]}),
+        )
+    }
+}
+
+cases! {
+    a_guests_link_is_held_to_its_own_past: assert_eq!(narrowing(gpu(1), "16", on("Microsoft Corporation", "Virtual Machine")), [0, 1]);
+    so_is_a_clouds: assert_eq!(narrowing(gpu(1), "16", on("Amazon EC2", "g5.xlarge")), [0, 1]);
+    but_not_a_clouds_whole_machines: assert_eq!(narrowing(gpu(1), "16", on("Amazon EC2", "g4dn.metal")), [1, 1]);
+    nor_a_laptops_of_a_hypervisors_maker: assert_eq!(narrowing(gpu(1), "16", on("Microsoft Corporation", "Surface Book 3")), [1, 1]);
+    nvml_may_tell_of_the_guest: assert_eq!(narrowing(gpu(1), "16", nvml_says(1)), [0, 1]);
+    the_host_of_a_vgpu_is_none: assert_eq!(narrowing(gpu(1), "16", nvml_says(3)), [1, 1]);
+    a_built_in_gpus_link_is_not_judged: assert_eq!(narrowing(gpu(1).set_device(0, "CL_DEVICE_HOST_UNIFIED_MEMORY", 1), "16", |_| ()), [0, 0]);
+    nor_is_that_of_a_card_that_tells_no_maximum: assert_eq!(narrowing(gpu(1), "255", |_| ()), [0, 0]);
+}
