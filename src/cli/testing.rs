@@ -9,7 +9,6 @@ use crate::health::setup;
 use crate::model::{Device, Hold, HostLoad, ProbeOutcome, WhenInUse};
 use crate::monitor::{Monitor, Purpose};
 use crate::round::{RoundSettings, Test};
-use crate::state::State;
 use crate::store::Access;
 
 pub const WAITING: &str = "Waiting for another probe on this host";
@@ -90,8 +89,12 @@ async fn probe_one(monitor: &mut Monitor, device: Device, line: &str) -> anyhow:
             )),
         ));
     }
-    let redraw = |state: &State| {
-        let is_waiting = state.devices().iter().any(|device| device.live.is_waiting);
+    let redraw = |monitor: &mut Monitor| {
+        let is_waiting = monitor
+            .state()
+            .devices()
+            .iter()
+            .any(|device| device.live.is_waiting);
         terminal::progress(if is_waiting { WAITING } else { line });
     };
     let mut probed = (device, None);

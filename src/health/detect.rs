@@ -185,7 +185,7 @@ fn of_device(
             &hardware.abilities.losses(&card.platform),
         ));
         if is_probed && !device.description.runs_on_the_cpu() {
-            found.push(slow(snapshot, history, record, narrowed.is_some()));
+            found.push(slow(snapshot, history, device, record, narrowed.is_some()));
         }
     }
     found.into_iter().flatten().collect()
@@ -205,17 +205,16 @@ fn is_first_at_its_address(snapshot: &Snapshot, device: &Device) -> bool {
 fn slow(
     snapshot: &Snapshot,
     history: &History,
+    device: &Device,
     record: &DeviceRecord,
     link_is_narrowed: bool,
 ) -> Option<Problem> {
     let card = &record.card;
-    let twins = device::with_records(snapshot, &history.devices).filter(|(device, twin)| {
-        let other = &twin.card;
-        snapshot.settings.probes(device)
-            && device.is_present()
-            && other.id != card.id
-            && (&other.platform, &other.name, &other.model)
-                == (&card.platform, &card.name, &card.model)
+    let twins = device::with_records(snapshot, &history.devices).filter(|(twin, _)| {
+        snapshot.settings.probes(twin)
+            && twin.is_present()
+            && twin.id != device.id
+            && twin.description.is_twin_of(&device.description)
     });
     let twins: Vec<_> = twins.map(|(_, twin)| &twin.speeds).collect();
     let slowness = record.speeds.slowness(&twins);

@@ -351,7 +351,12 @@ impl DeviceRecord {
             };
             self.unprobed_since = history.last_success.map(|_| now).or(self.unprobed_since);
             let is_periodic = device.live.measured_at == history.last_success;
-            if let Some(measurement) = device.live.measurement.as_ref().filter(|_| is_periodic) {
+            if let Some(measurement) = device
+                .live
+                .measurement
+                .as_ref()
+                .filter(|it| is_periodic && !it.host_is_loaded)
+            {
                 let setting = Setting {
                     max_memory_bytes: settings.probe_max_memory,
                     compute_units: (device.live.reading.as_ref())

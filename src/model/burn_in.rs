@@ -29,7 +29,8 @@ pub struct Findings {
     pub tested_bytes: u64,
     pub passes: u64,
     pub verified_bytes_per_second: Option<f64>,
-    /// The latest rate of fp32 as a share of the first.
+    /// Of fp32 in the latest turn, in operations a second, and as a share of that in the first.
+    pub end_rate: Option<f64>,
     pub rate_end_to_start: Option<f64>,
     pub damage: Option<Damage>,
     pub notes: Vec<Text>,

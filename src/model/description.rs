@@ -122,6 +122,13 @@ impl Description {
         self.is_cpu() || self.is_software_renderer()
     }
 
+    /// Another card of its model. One name may cover boards with different memory.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        let sizes = self.memory_bytes.zip(other.memory_bytes);
+        (&self.platform, &self.name, &self.model) == (&other.platform, &other.name, &other.model)
+            && sizes.is_none_or(|(own, others)| own.abs_diff(others) <= own.max(others) / 20)
+    }
+
     /// A new driver may rename a card, and keep a little more or less of its memory for itself.
     pub fn may_be_upgraded_from(&self, old: &Self) -> bool {
         let has_its_memory = match self.memory_bytes.zip(old.memory_bytes) {

@@ -50,6 +50,8 @@ pub struct Measurement {
     pub operations_per_second: BTreeMap<NumberType, f64>,
     /// Tests that the device offers and its compiler does not build.
     pub left_out: Option<Text>,
+    /// Of a built-in GPU, whose speed follows that load.
+    pub host_is_loaded: bool,
     /// Both data buffers together.
     pub buffer_bytes: u64,
     pub build: Duration,

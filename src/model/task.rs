@@ -25,11 +25,13 @@ pub struct ProbeTask {
     pub timeout: Duration,
     pub sysfs: OsString,
     pub host_load: HostLoad,
+    /// A GPU that shares memory and power with the processor.
+    pub is_built_in: bool,
     pub when_in_use: WhenInUse,
     pub busy_card: BusyCard,
     /// Follows the probe, if that passes.
     pub burn_in: Option<BurnIn>,
-    pub compiler_crash: Option<CompilerCrash>,
+    pub compiler_crashes: Vec<CompilerCrash>,
     pub nvml: NvmlUse,
 }
 
@@ -113,9 +115,10 @@ mod tests {
                 sysfs: OsString::new(),
                 host_load: HostLoad::Ignore,
                 when_in_use: WhenInUse::SkipBusy,
+                is_built_in: false,
                 busy_card: BusyCard::NoProbe,
                 burn_in: None,
-                compiler_crash: None,
+                compiler_crashes: Vec::new(),
                 nvml: NvmlUse::Ask,
             };
             assert_eq!(task.max_bytes_of(Some(mebibytes * MIB)), most * MIB);

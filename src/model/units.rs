@@ -100,6 +100,12 @@ fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
     format!("{rounded} {}", units[unit])
 }
 
+pub fn median(mut figures: Vec<f64>) -> Option<f64> {
+    figures.sort_by(f64::total_cmp);
+    let upper = *figures.get(figures.len() / 2)?;
+    Some(upper.midpoint(figures[(figures.len() - 1) / 2]))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

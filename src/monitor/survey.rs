@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 
 use super::command::{Interrupt, Monitor};
+use crate::health::Problem;
 use crate::model::{
     Attempt, Change, Device, DriverFailureReason, PauseScope, ProbeOutcome, Reported, Text,
     Timestamp, Update,
 };
 use crate::os;
 use crate::round::{PROMPT_NVML, Test};
-use crate::state::State;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -28,7 +28,7 @@ impl Monitor {
             return Ok(());
         }
         os::refuse_suspension()?;
-        self.interrupt = Interrupt::Awaited(Box::pin(os::stop_signal()?));
+        self.interrupt = Interrupt::Awaited(Box::pin(os::interrupt_signal()?));
         let drivers = os::installed_drivers().context("cannot look for drivers")?;
         let (verdict, _) = self.knowledge.judge_as_of(Timestamp::now());
         self.knowledge
@@ -66,6 +66,24 @@ impl Monitor {
         }
     }
 
+    /// Has NVML and the bus read anew, which `next_result` then takes in.
+    pub fn read_signs(&mut self) {
+        self.knowledge.look_around();
+        for driver in Vec::from_iter(self.state().installed().map(|it| it.name.clone())) {
+            self.knowledge
+                .ask_nvml(&mut self.rounds, driver, PROMPT_NVML);
+        }
+    }
+
+    /// As this command sees them at this moment.
+    pub fn problems(&mut self) -> Vec<Problem> {
+        self.knowledge.judge_as_of(Timestamp::now()).0.problems
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        matches!(self.interrupt, Interrupt::Came)
+    }
+
     fn daemons_answer(&self, driver: &Text) -> Option<Attempt> {
         self.daemon.as_ref()?.answering.get(driver).copied()
     }
@@ -85,10 +103,10 @@ impl Monitor {
     /// driver, and what they have found is taken in before an interrupt is told.
     pub async fn next_result(
         &mut self,
-        mut redraw: impl FnMut(&State),
+        mut meanwhile: impl FnMut(&mut Self),
     ) -> anyhow::Result<Option<Tested>> {
         loop {
-            redraw(self.state());
+            meanwhile(self);
             if self
                 .deadline
                 .is_some_and(|deadline| deadline <= tokio::time::Instant::now())
@@ -111,7 +129,7 @@ impl Monitor {
                         return Ok(Some(tested));
                     }
                 }
-                None if matches!(self.interrupt, Interrupt::Came) => bail!("interrupted"),
+                None if self.is_interrupted() => bail!("interrupted"),
                 None => return Ok(None),
             }
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::kernels::{Attempts, Kernels};
 use super::layout::{Layout, group_within};
 use super::query::{self, Device};
-use super::session::{Argument, Buffer, Kernel, Session, Timing};
+use super::session::{Argument, Buffer, Command, Kernel, Session, Timing};
 use super::stop::{Step, during};
 use crate::model::{Detail, FailureReason, Position, ProbeOutcome, ProbeTask};
 use crate::properties::{self, Property};
@@ -22,12 +22,17 @@ pub struct Bench<'a> {
     // Fields drop in order: the kernels before their context.
     pub kernels: Kernels,
     pub session: Session,
+    pub attempts: Attempts<'a>,
     largest_group: [Option<u64>; 2],
     checkpoint: Checkpoint<'a>,
 }
 
 impl<'a> Bench<'a> {
-    pub fn open(device: &'a Device, attempts: Attempts, checkpoint: Checkpoint<'a>) -> Step<Self> {
+    pub fn open(
+        device: &'a Device,
+        attempts: Attempts<'a>,
+        checkpoint: Checkpoint<'a>,
+    ) -> Step<Self> {
         let session = Session::open(device).map_err(during(FailureReason::Context))?;
         let building = Instant::now();
         let kernels = Kernels::build(&session, device, attempts)?;
@@ -37,14 +42,20 @@ impl<'a> Bench<'a> {
             device.size(properties::MAX_WORK_GROUP_SIZE),
             properties::MAX_WORK_ITEM_SIZES.number(&item_sizes),
         ];
-        let of_kernels = [&kernels.write, &kernels.copy, &kernels.verify]
-            .map(|kernel| session.largest_group(kernel));
+        let of_kernels = [
+            &kernels.write,
+            &kernels.copy,
+            &kernels.verify,
+            &kernels.memory_tally,
+        ]
+        .map(|kernel| session.largest_group(kernel));
         Ok(Self {
             device,
             layout: device.layout().within(largest_group).within(of_kernels),
             build_time,
             kernels,
             session,
+            attempts,
             largest_group,
             checkpoint,
         })
@@ -59,6 +70,12 @@ impl<'a> Bench<'a> {
         (self.session.buffer(words * 4)).map_err(during(FailureReason::Kernel))
     }
 
+    pub fn zeros(&self, words: usize) -> Step<Buffer> {
+        let buffer = self.buffer(words)?;
+        self.upload(&buffer, 0, &vec![0; words])?;
+        Ok(buffer)
+    }
+
     /// Runs `groups` work groups of `group` items each.
     pub fn launch(
         &self,
@@ -71,6 +88,18 @@ impl<'a> Bench<'a> {
             .session
             .launch(kernel, arguments, groups * group, group))
         .map_err(during(FailureReason::Kernel))
+    }
+
+    /// As `launch`, without waiting.
+    pub fn start(
+        &self,
+        kernel: &Kernel,
+        arguments: &[Argument],
+        (groups, group): (usize, usize),
+    ) -> Step<Command> {
+        (self.checkpoint)()?;
+        (self.session.start(kernel, arguments, groups * group, group))
+            .map_err(during(FailureReason::Kernel))
     }
 
     pub fn upload(&self, to: &Buffer, first_word: usize, words: &[u32]) -> Step<Timing> {

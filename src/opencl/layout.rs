@@ -12,7 +12,7 @@ pub struct Layout {
     /// The loads of one work item.
     pub steps: usize,
     pub group: usize,
-    /// The bytes in an arithmetic vector. A vector has two lanes at least.
+    /// The bytes in an arithmetic vector. Two doubles would spill registers on Intel's largest cards.
     pub arithmetic_bytes: usize,
 }
 
@@ -41,7 +41,7 @@ impl Layout {
 
     /// The lanes of an arithmetic vector.
     pub fn width(self, of: NumberType) -> usize {
-        (self.arithmetic_bytes / of.bytes()).max(2)
+        self.arithmetic_bytes / of.bytes()
     }
 
     pub fn words_per_group(self) -> usize {

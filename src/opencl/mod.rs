@@ -16,6 +16,8 @@ mod probe;
 mod query;
 mod session;
 mod stop;
+mod stream;
+mod tally;
 mod timing;
 
 use std::ffi::OsStr;

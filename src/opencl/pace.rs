@@ -7,6 +7,8 @@ use super::stop::Step;
 
 /// Far below the two seconds after which a display watchdog resets a GPU.
 pub const MAX_LAUNCH_TIME: Duration = Duration::from_millis(100);
+/// An idle GPU needs about this long to raise its clocks.
+pub const GPU_WARM_UP: Duration = Duration::from_millis(100);
 const MAX_GROWTH: f64 = 8.0;
 const MIN_GROWTH: f64 = 1.5;
 

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use super::bandwidth::{self, Sizes};
 use super::bench::{Bench, Checkpoint};
 use super::kernels::Attempts;
-use super::known_answers;
-use super::pace::{MAX_LAUNCH_TIME, Pace};
+use super::known_answers::{self, Test};
+use super::pace::{GPU_WARM_UP, MAX_LAUNCH_TIME, Pace, repeat};
 use super::query::Device;
 use super::stop::Step;
+use super::timing::Samples;
 use crate::model::units::MIB;
 use crate::model::{Description, Measurement, ProbeTask};
 
@@ -58,14 +59,21 @@ pub fn probe(
     };
     // Within the memory that one data buffer has just had.
     let max_words = sizes.groups * bench.layout.words_per_group();
+    let mut is_warm = device.is_cpu();
     for test in known_answers::tests(bench, max_words, pace) {
-        let mut test = test?;
-        let Some(of) = test.measures else { continue };
-        while test.samples.count() < ARITHMETIC_SAMPLES {
-            (test.launch)(&mut test.samples)?;
+        let Test::Arithmetic(test, mut samples) = test? else {
+            continue;
+        };
+        // A GPU has lowered its clock during the transfers.
+        if !std::mem::replace(&mut is_warm, true) {
+            repeat(0, GPU_WARM_UP, || test.sample(&mut samples))?;
+            samples = Samples::default();
         }
-        let rate = test.samples.per_second(pace.launch_latency);
-        measured.operations_per_second.insert(of, rate);
+        while samples.count() < ARITHMETIC_SAMPLES {
+            test.sample(&mut samples)?;
+        }
+        let rate = samples.per_second(pace.launch_latency);
+        measured.operations_per_second.insert(test.of, rate);
     }
 
     let measured = Measurement {

@@ -16,6 +16,8 @@ use super::query::Device;
 use crate::model::Text;
 use crate::properties::Width;
 
+const LAUNCH: &str = "clEnqueueNDRangeKernel";
+
 type Outcome<T> = Result<T, CallError>;
 
 /// A driver's object, released when dropped.
@@ -180,6 +182,25 @@ impl Session {
         items: usize,
         group: usize,
     ) -> Outcome<Timing> {
+        self.set_arguments(kernel, arguments)?;
+        self.run(LAUNCH, || self.enqueue(kernel, items, group))
+    }
+
+    /// Sets a kernel going behind those that are queued.
+    pub fn start(
+        &self,
+        kernel: &Kernel,
+        arguments: &[Argument],
+        items: usize,
+        group: usize,
+    ) -> Outcome<Command> {
+        self.set_arguments(kernel, arguments)?;
+        let command = Command::new(LAUNCH, self.enqueue(kernel, items, group))?;
+        queue::flush(self.queue.raw).map_err(in_call("clFlush"))?;
+        Ok(command)
+    }
+
+    fn set_arguments(&self, kernel: &Kernel, arguments: &[Argument]) -> Outcome<()> {
         for (index, argument) in (0..).zip(arguments) {
             let (size, value) = match argument {
                 Argument::Buffer(buffer) => {
@@ -192,8 +213,12 @@ impl Session {
             unsafe { kernel::set_kernel_arg(kernel.0.raw, index, size, value) }
                 .map_err(in_call("clSetKernelArg"))?;
         }
+        Ok(())
+    }
+
+    fn enqueue(&self, kernel: &Kernel, items: usize, group: usize) -> Result<cl_event, cl_int> {
         // SAFETY: one dimension, with one size behind each pointer.
-        self.run("clEnqueueNDRangeKernel", || unsafe {
+        unsafe {
             queue::enqueue_nd_range_kernel(
                 self.queue.raw,
                 kernel.0.raw,
@@ -204,7 +229,7 @@ impl Session {
                 0,
                 null(),
             )
-        })
+        }
     }
 
     pub fn download(&self, from: &Buffer, first_word: usize, into: &mut [u32]) -> Outcome<Timing> {
@@ -248,31 +273,52 @@ impl Session {
         enqueue: impl FnOnce() -> Result<cl_event, cl_int>,
     ) -> Outcome<Timing> {
         let began = Instant::now();
-        let raw = enqueue().map_err(in_call(call))?;
-        let done = Owned {
-            raw,
-            release: event::release_event,
-        };
+        let command = Command::new(call, enqueue())?;
         let finished = queue::finish(self.queue.raw);
         let wall = began.elapsed();
-        // A command that was accepted can still fail, for one when memory is claimed at first use.
-        let status = event::get_event_data(done.raw, event::CL_EVENT_COMMAND_EXECUTION_STATUS);
+        let device = command.outcome()?;
+        finished.map_err(in_call("clFinish"))?;
+        Ok(Timing { wall, device })
+    }
+}
+
+/// A command that the queue has accepted.
+pub struct Command {
+    call: &'static str,
+    event: Owned,
+}
+
+impl Command {
+    fn new(call: &'static str, enqueued: Result<cl_event, cl_int>) -> Outcome<Self> {
+        let event = Owned {
+            raw: enqueued.map_err(in_call(call))?,
+            release: event::release_event,
+        };
+        Ok(Self { call, event })
+    }
+
+    pub fn wait(&self) -> Outcome<()> {
+        event::wait_for_events(&[self.event.raw]).map_err(in_call("clWaitForEvents"))
+    }
+
+    /// Once it has ended: its time by the device's timer. It can still have failed, for one when
+    /// memory is claimed at first use.
+    pub fn outcome(&self) -> Outcome<Option<Duration>> {
+        let status =
+            event::get_event_data(self.event.raw, event::CL_EVENT_COMMAND_EXECUTION_STATUS);
         if let Some(status @ ..0) = status
             .ok()
             .and_then(|bytes| Some(cl_int::from_ne_bytes(bytes.try_into().ok()?)))
         {
-            return Err(in_call(call)(status));
+            return Err(in_call(self.call)(status));
         }
-        finished.map_err(in_call("clFinish"))?;
-        let stamp = |code| Width::U64.one(&event::get_event_profiling_data(done.raw, code).ok()?);
-        let device = || {
+        let stamp =
+            |code| Width::U64.one(&event::get_event_profiling_data(self.event.raw, code).ok()?);
+        let time = || {
             stamp(event::CL_PROFILING_COMMAND_END)?
                 .checked_sub(stamp(event::CL_PROFILING_COMMAND_START)?)
         };
-        Ok(Timing {
-            wall,
-            device: device().map(Duration::from_nanos),
-        })
+        Ok(time().map(Duration::from_nanos))
     }
 }
 

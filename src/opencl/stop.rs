@@ -36,8 +36,14 @@ impl Stop {
         let Self::Refused { error, .. } = self else {
             return None;
         };
-        let takes_memory =
-            ["clCreateBuffer", "clEnqueueNDRangeKernel", "clFinish"].contains(&error.call);
+        let takes_memory = [
+            "clCreateBuffer",
+            "clEnqueueNDRangeKernel",
+            "clFinish",
+            "clFlush",
+            "clWaitForEvents",
+        ]
+        .contains(&error.call);
         (takes_memory && [CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY].contains(&error.status))
             .then_some(*error)
     }

@@ -82,6 +82,8 @@ impl Round {
             device: reading.reported.clone(),
             position: reading.position,
             claim: properties::claimed_address(&reading.properties),
+            is_built_in: !reading.reported.is_cpu()
+                && properties::HOST_UNIFIED_MEMORY.flag(&reading.properties) == Some(true),
             when_in_use: self.settings.when_in_use,
             busy_card: burn_in.map_or(self.settings.busy_card, |_| BusyCard::NoProbe),
             max_memory_bytes: self.settings.max_memory_bytes,
@@ -89,7 +91,7 @@ impl Round {
             sysfs: self.settings.sysfs.clone().into(),
             host_load,
             burn_in,
-            compiler_crash: None,
+            compiler_crashes: Vec::new(),
             nvml: NvmlUse::Ask,
         };
         let (wakefulness, deadline) = (Wakefulness::from_now(), task.timeout);
@@ -201,7 +203,7 @@ impl Round {
                     return failed(FailureReason::Crash, cause);
                 }
                 (Ending::Crashed(cause), Stage::Building(attempt)) => {
-                    task.compiler_crash = Some(CompilerCrash {
+                    task.compiler_crashes.push(CompilerCrash {
                         attempt,
                         cause: cause.clone(),
                     });

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::busy::{Activity, Phase};
 use super::protocol::{News, ProbeReply};
-use crate::host::sysfs;
-use crate::model::{Findings, Link, ProbeOutcome, ProbeTask};
+use crate::host::{load::Load, sysfs};
+use crate::model::{Findings, Link, Measurement, ProbeOutcome, ProbeTask};
 use crate::opencl::{self, Allowance, Attempts, Hooks, Stop};
 use crate::os;
 
@@ -36,6 +36,7 @@ pub fn run(
             }));
         }
     };
+    let host_is_loaded = task.is_built_in && Load::sample().is_some_and(Load::is_high);
     // From the other socket, transfers would measure the link between the processors.
     let near = slot.map(|slot| slot.local_cpus()).unwrap_or_default();
     os::keep_to_processors(|cpu| near.iter().any(|range| range.contains(&cpu)));
@@ -54,7 +55,7 @@ pub fn run(
     let (mut links, mut findings) = (Vec::new(), Findings::default());
     let hooks = Hooks {
         attempts: Attempts {
-            crashed: task.compiler_crash.as_ref(),
+            crashed: &task.compiler_crashes,
             announce: &|attempt| tell(News::Building(attempt)),
         },
         checkpoint: &checkpoint,
@@ -89,6 +90,10 @@ pub fn run(
             findings = found.clone();
             tell(News::Found(found.clone()));
         })
+    });
+    let measured = measured.map(|it| Measurement {
+        host_is_loaded,
+        ..it
     });
     if let (Err(Stop::Damaged(damage)), Some(_)) = (&measured, task.burn_in) {
         findings.damage = Some(*damage);

@@ -79,7 +79,7 @@ fn in_each_round(of: &str, code: &str) -> Platform {
 }
 
 fn one_wrong_product(of: &str) {
-    let card = in_each_round(of, "if (done == 0 && get_global_id(0) == 5) s2.s1 += 1;");
+    let card = in_each_round(of, "if (done == 0 && get_global_id(0) == 5) s2 += 1;");
     both_catch(&card, &format!("{of} arithmetic: 1 of "));
 }
 

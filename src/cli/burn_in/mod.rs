@@ -1,6 +1,7 @@
 //! `burn-in`: the deep test, on all chosen devices at once.
 
 mod choice;
+mod notes;
 mod report;
 mod trial;
 
@@ -18,11 +19,12 @@ use crate::monitor::{Monitor, Tested};
 use crate::properties;
 use crate::round::{Test, within};
 use crate::store::LockName;
+use notes::Watch;
 use trial::{Grade, Trial};
 
 /// Test most of each device's memory, and its arithmetic under sustained load
 ///
-/// All devices are tested at once. It keeps off a busy device, and ends on Ctrl-C or a pause. A
+/// All devices are tested at once. It keeps off a busy device, and ends on Ctrl-C, a hang-up or a pause. A
 /// wrong result counts for the host, if this user may write the state directory; a pass clears
 /// nothing. The status is 0 when every device passed, 1 when one failed, and 3 when none failed
 /// but one was not tested to the end.
@@ -105,23 +107,73 @@ impl BurnInCommand {
     }
 
     async fn burn(&self, monitor: &mut Monitor, trials: &mut [Trial]) {
+        let mut watch = Watch::new(monitor);
         self.start(monitor, trials);
-        let began = Instant::now();
-        while let Ok(Some(tested)) = monitor
-            .next_result(|_| terminal::progress(&self.progress(trials, began)))
-            .await
-        {
-            conclude(monitor, trials, tested, began).await;
+        let (began, mut unrecorded) = (
+            Instant::now(),
+            Vec::from_iter((0..trials.len()).filter(|&at| trials[at].outcome.is_none())),
+        );
+        while trials.iter().any(|trial| trial.outcome.is_none()) {
+            let meanwhile = |monitor: &mut Monitor| {
+                watch.tick(monitor);
+                terminal::progress(&self.progress(trials, began));
+            };
+            let Ok(Some(Tested { device, outcome })) = monitor.next_result(meanwhile).await else {
+                break;
+            };
+            let Some(at) = trials
+                .iter()
+                .position(|it| it.device.live.handle == device.live.handle)
+            else {
+                continue;
+            };
+            trials[at].end(device, outcome, began.elapsed());
+            // A failure is recorded at once, while the other devices are still under test.
+            if trials[at].grade() == Grade::Failed {
+                unrecorded.retain(|&other| other != at);
+                watch.take_in(monitor);
+                self.record(monitor, trials, at, &watch).await;
+            }
         }
-        let unfinished = trials.iter().filter(|trial| trial.outcome.is_none());
-        let unfinished: Vec<_> = unfinished
-            .filter_map(|it| monitor.state().device(it.device.live.handle).cloned())
-            .collect();
-        for device in unfinished {
-            let outcome = ProbeOutcome::Discarded("it was interrupted".into());
-            conclude(monitor, trials, Tested { device, outcome }, began).await;
+        // The workers leave, and NVML has the last word.
+        while let Ok(Some(_)) = monitor.next_result(|_| {}).await {}
+        if !monitor.is_interrupted() {
+            watch.take_in(monitor);
+            monitor.read_signs();
+            let _ = monitor.next_result(|_| {}).await;
+        }
+        watch.take_in(monitor);
+        for trial in trials.iter_mut().filter(|trial| trial.outcome.is_none()) {
+            let device = monitor
+                .state()
+                .device(trial.device.live.handle)
+                .unwrap_or(&trial.device)
+                .clone();
+            trial.end(
+                device,
+                ProbeOutcome::Discarded("it was interrupted".into()),
+                began.elapsed(),
+            );
+        }
+        for at in unrecorded {
+            self.record(monitor, trials, at, &watch).await;
         }
         terminal::progress("");
+    }
+
+    /// Completes its notes, and leaves its event unless it was skipped.
+    async fn record(&self, monitor: &mut Monitor, trials: &mut [Trial], at: usize, watch: &Watch) {
+        let mut notes = notes::on_speed(&trials[at], trials, self.length);
+        notes.extend(watch.notes_on(&trials[at]));
+        let trial = &mut trials[at];
+        trial.device.live.findings.notes.extend(notes);
+        if !matches!(trial.outcome, Some(ProbeOutcome::Skipped { .. }))
+            || trial.findings().passes > 0
+        {
+            let (card, summary) = (Labels::from(&trial.device).into(), trial.summary().into());
+            // Only a lost wrong result is worth a warning, and the monitor has given that.
+            let _ = monitor.submit(Change::BurnIn { card, summary }).await;
+        }
     }
 
     fn start(&self, monitor: &mut Monitor, trials: &mut [Trial]) {
@@ -163,22 +215,5 @@ impl BurnInCommand {
                 )
             }
         }
-    }
-}
-
-/// Leaves the event at once, while the other devices are still under test.
-async fn conclude(monitor: &mut Monitor, trials: &mut [Trial], tested: Tested, began: Instant) {
-    let Some(trial) = trials
-        .iter_mut()
-        .find(|it| it.device.live.handle == tested.device.live.handle)
-    else {
-        return;
-    };
-    (trial.device, trial.outcome, trial.duration) =
-        (tested.device, Some(tested.outcome), began.elapsed());
-    if trial.grade() != Grade::NotTested || trial.findings().passes > 0 {
-        let (card, summary) = (Labels::from(&trial.device).into(), trial.summary().into());
-        // Only a lost wrong result is worth a warning, and the monitor has given that.
-        let _ = monitor.submit(Change::BurnIn { card, summary }).await;
     }
 }

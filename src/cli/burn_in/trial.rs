@@ -52,6 +52,10 @@ impl Trial {
         &self.device.live.findings
     }
 
+    pub fn end(&mut self, device: Device, outcome: ProbeOutcome, duration: Duration) {
+        (self.device, self.outcome, self.duration) = (device, Some(outcome), duration);
+    }
+
     pub fn leave_out(&mut self, cause: &str) {
         self.outcome = Some(ProbeOutcome::Discarded(cause.into()));
     }

@@ -1,6 +1,9 @@
 //! Multiplications and additions in each type, checked against exact answers.
 
 mod answer;
+mod sustained;
+
+pub use sustained::Sustained;
 
 use super::bench::Bench;
 use super::layout::SETS;
@@ -80,22 +83,31 @@ impl<'a> Arithmetic<'a> {
         groups * self.group * self.bench.layout.width(self.of) * rounds * OPERATIONS_IN_A_ROUND
     }
 
-    fn launch(&self) -> Step<Timing> {
-        let (bench, (groups, rounds)) = (self.bench, self.shape());
-        let width = bench.layout.width(self.of);
+    /// Gives the answer of each set of them.
+    fn upload_new_inputs(&self) -> Step<Vec<u32>> {
+        let width = self.bench.layout.width(self.of);
         let inputs = Inputs::random(self.of, width, &mut fastrand::Rng::new());
-        bench.upload(&self.inputs, 0, &inputs.words())?;
-        let arguments = [
+        self.bench.upload(&self.inputs, 0, &inputs.words())?;
+        Ok(inputs.answers(self.shape().1))
+    }
+
+    fn arguments(&self) -> [Argument<'_>; 3] {
+        [
             Argument::Buffer(&self.results),
             Argument::Buffer(&self.inputs),
-            Argument::Word(rounds as u32),
-        ];
-        let timing = bench.launch(self.kernel, &arguments, (groups, self.group))?;
-        compare(
-            &format!("{} arithmetic", self.of),
-            &bench.fetch(&self.results, 0..groups * self.group)?,
-            inputs.answers(rounds).into_iter().cycle(),
-        )?;
+            Argument::Word(self.shape().1 as u32),
+        ]
+    }
+
+    fn unit(&self) -> String {
+        format!("{} arithmetic", self.of)
+    }
+
+    fn launch(&self) -> Step<Timing> {
+        let (bench, (groups, _), answers) = (self.bench, self.shape(), self.upload_new_inputs()?);
+        let timing = bench.launch(self.kernel, &self.arguments(), (groups, self.group))?;
+        let found = bench.fetch(&self.results, 0..groups * self.group)?;
+        compare(&self.unit(), &found, answers.into_iter().cycle())?;
         Ok(timing)
     }
 }

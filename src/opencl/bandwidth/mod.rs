@@ -8,14 +8,12 @@ use std::time::Duration;
 pub use plan::Sizes;
 
 use super::bench::Bench;
-use super::pace::{Pace, repeat};
+use super::pace::{GPU_WARM_UP, Pace, repeat};
 use super::stop::{Step, Stop};
 use super::timing::Samples;
 use crate::model::{Measurement, Operation};
 use buffers::Buffers;
 
-/// An idle GPU needs about this long to raise its clocks.
-const GPU_WARM_UP: Duration = Duration::from_millis(100);
 const CYCLE_TIME: Duration = Duration::from_millis(30);
 const READ_TIME: Duration = Duration::from_millis(50);
 const MIN_SAMPLES: usize = 3;

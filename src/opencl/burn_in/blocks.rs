@@ -3,15 +3,19 @@
 use std::time::Duration;
 
 use crate::model::units::{self, MIB};
-use crate::model::{Damage, Text};
+use crate::model::{Damage, ProbeOutcome, SeenBy, Text};
 use crate::opencl::bench::Bench;
 use crate::opencl::memory::{Pattern, Region, pieces};
 use crate::opencl::pace::Pace;
-use crate::opencl::session::Buffer;
+use crate::opencl::session::{Argument, Buffer};
 use crate::opencl::stop::{Step, Stop};
+use crate::opencl::stream::Stream;
+use crate::opencl::tally::Tally;
 use crate::properties;
 
-const LARGEST_BLOCK: u64 = 256 * MIB;
+const LARGEST_BLOCK: u64 = 512 * MIB;
+/// Keeps the words of its work items small enough to stay in a GPU's cache.
+const LARGEST_LAUNCH: u64 = 256 * MIB;
 /// A driver that refuses this much has nothing left that is worth asking for.
 const SMALLEST_BLOCK: u64 = 4 * MIB;
 /// Memory behind the PCIe link is ten times slower and more.
@@ -19,14 +23,20 @@ const SLOW_FACTOR: u32 = 5;
 
 pub struct Blocks<'a> {
     bench: &'a Bench<'a>,
+    stream: Stream<'a>,
     blocks: Vec<Block>,
-    results: Buffer,
+    tally: Tally<'a>,
+    /// For each work item, the wrong bits that it has seen, and the last group in which it saw some.
+    wrong_bits: Buffer,
+    places: Buffer,
     groups_in_a_launch: usize,
     refusal: Option<String>,
 }
 
 struct Block {
     buffer: Buffer,
+    /// Its first group, counted over all blocks.
+    start: usize,
     groups: usize,
     /// Each block has its own, so that two blocks which lie on the same memory spoil each other.
     pattern: Pattern,
@@ -40,11 +50,16 @@ impl<'a> Blocks<'a> {
         let in_groups = |bytes: u64| (bytes / bench.layout.bytes_per_group()).max(1) as usize;
         let largest = bench.device.size(properties::MAX_ALLOCATION);
         let mut size = in_groups(largest.unwrap_or(u64::MAX).min(LARGEST_BLOCK).min(wanted));
+        let groups_in_a_launch = size.min(in_groups(LARGEST_LAUNCH));
+        let items = groups_in_a_launch * bench.layout.group;
         let mut blocks = Self {
             bench,
+            stream: Stream::new(bench),
             blocks: Vec::new(),
-            results: bench.buffer(size * bench.layout.group)?,
-            groups_in_a_launch: 1,
+            tally: Tally::new(bench, items)?,
+            wrong_bits: bench.zeros(items)?,
+            places: bench.buffer(items)?,
+            groups_in_a_launch,
             refusal: None,
         };
         let mut left = in_groups(wanted);
@@ -73,23 +88,28 @@ impl<'a> Blocks<'a> {
         let bench = self.bench;
         let block = Block {
             buffer: bench.buffer(groups * bench.layout.words_per_group())?,
+            start: self
+                .blocks
+                .last()
+                .map_or(0, |last| last.start + last.groups),
             groups,
             pattern: Pattern::random(),
             best_time: Duration::MAX,
         };
         if self.blocks.is_empty() {
-            (self.groups_in_a_launch, _) = pace.fit(groups, |groups| {
-                let (buffer, groups) = (&block.buffer, 0..groups);
-                let region = Region {
-                    bench,
-                    buffer,
-                    groups,
-                };
-                let written = region.fill(block.pattern)?;
-                Ok(written.slower(region.verify(block.pattern, &self.results)?))
-            })?;
+            (self.groups_in_a_launch, _) =
+                pace.fit(groups.min(self.groups_in_a_launch), |groups| {
+                    let region = Region {
+                        bench,
+                        buffer: &block.buffer,
+                        groups: 0..groups,
+                    };
+                    let written = region.fill(block.pattern)?;
+                    Ok(written.slower(region.verify(block.pattern, &self.places)?))
+                })?;
         }
-        block.fill(bench, self.groups_in_a_launch)?;
+        let filled = block.fill(bench, self.groups_in_a_launch, &mut self.stream);
+        filled.and(self.stream.drain())?;
         self.blocks.push(block);
         Ok(())
     }
@@ -109,27 +129,87 @@ impl<'a> Blocks<'a> {
         self.sweep(Pattern::inverted)
     }
 
-    /// Fills every block before it verifies any.
+    /// Fills every block before it verifies any, and waits only at the end.
     fn sweep(&mut self, next: impl Fn(Pattern) -> Pattern) -> Step<()> {
         let (bench, groups) = (self.bench, self.groups_in_a_launch);
         for block in &mut self.blocks {
             block.pattern = next(block.pattern);
-            block.fill(bench, groups)?;
+            block.fill(bench, groups, &mut self.stream)?;
         }
-        let mut start = 0;
+        for block in &self.blocks {
+            for region in block.regions(bench, groups) {
+                let salt = self.tally.salt(region.groups.len() * bench.layout.group);
+                let arguments = [
+                    Argument::Buffer(&block.buffer),
+                    Argument::Buffer(&self.tally.words),
+                    Argument::Buffer(&self.wrong_bits),
+                    Argument::Buffer(&self.places),
+                    region.skipped(),
+                    Argument::Word(block.pattern.seed),
+                    salt,
+                    Argument::Word((block.start + region.groups.start) as u32),
+                ];
+                (self.stream).push(
+                    &bench.kernels.memory_tally,
+                    &arguments,
+                    region.size(),
+                    Some(block.start),
+                )?;
+            }
+        }
+        if !self.tally.is_clean(&mut self.stream)? {
+            return self.locate();
+        }
         for block in &mut self.blocks {
-            block
-                .verify(bench, groups, &self.results)
-                .map_err(|stop| match stop {
-                    Stop::Damaged(damage) => Stop::Damaged(Damage {
-                        offset: start + damage.offset,
-                        ..damage
-                    }),
-                    other => other,
-                })?;
-            start += block.groups as u64 * bench.layout.bytes_per_group();
+            let time = self
+                .stream
+                .times
+                .remove(&block.start)
+                .filter(|it| !it.is_zero());
+            block.best_time = block.best_time.min(time.unwrap_or(Duration::MAX));
         }
         Ok(())
+    }
+
+    /// Always fails, with the place of the error if that can be found.
+    fn locate(&self) -> Step<()> {
+        let (bench, items) = (
+            self.bench,
+            0..self.groups_in_a_launch * self.bench.layout.group,
+        );
+        let noted = bench
+            .fetch(&self.wrong_bits, items.clone())?
+            .into_iter()
+            .zip(bench.fetch(&self.places, items)?);
+        let mut seen: Vec<_> = noted.filter(|&(bits, _)| bits != 0).collect();
+        seen.sort_by_key(|&(_, place)| place);
+        for block in &self.blocks {
+            for region in block.regions(bench, self.groups_in_a_launch) {
+                region
+                    .verify(block.pattern, &self.places)
+                    .map_err(|stop| match stop {
+                        Stop::Damaged(damage) => Stop::Damaged(Damage {
+                            offset: block.start as u64 * bench.layout.bytes_per_group()
+                                + damage.offset,
+                            ..damage
+                        }),
+                        other => other,
+                    })?;
+            }
+        }
+        let damage =
+            |(bits, place)| Damage::of_word(place as usize * bench.layout.words_per_group(), bits);
+        Err(match seen.into_iter().map(damage).reduce(Damage::and) {
+            Some(damage) => Stop::Damaged(Damage {
+                seen_by: SeenBy::KernelOnly,
+                ..damage
+            }),
+            None => ProbeOutcome::wrong_result(
+                "global memory",
+                "a kernel has left out some of its work",
+            )
+            .into(),
+        })
     }
 
     pub fn shortfall(&self, wanted: u64) -> Option<Text> {
@@ -167,15 +247,15 @@ impl Block {
         })
     }
 
-    fn fill(&self, bench: &Bench, groups_in_a_launch: usize) -> Step<()> {
-        (self.regions(bench, groups_in_a_launch))
-            .try_for_each(|region| region.fill(self.pattern).map(drop))
-    }
-
-    fn verify(&mut self, bench: &Bench, groups_in_a_launch: usize, results: &Buffer) -> Step<()> {
-        let times = (self.regions(bench, groups_in_a_launch))
-            .map(|region| Ok(region.verify(self.pattern, results)?.wall));
-        self.best_time = self.best_time.min(times.sum::<Step<_>>()?);
-        Ok(())
+    fn fill(&self, bench: &Bench, groups_in_a_launch: usize, stream: &mut Stream) -> Step<()> {
+        self.regions(bench, groups_in_a_launch)
+            .try_for_each(|region| {
+                stream.push(
+                    &bench.kernels.write,
+                    &region.to_fill(self.pattern),
+                    region.size(),
+                    None,
+                )
+            })
     }
 }

@@ -1,22 +1,25 @@
 //! The burn-in: passes over most of a device's memory, with sustained arithmetic between them.
 
 mod blocks;
+mod built_ins;
 mod share;
 
 use std::time::{Duration, Instant};
 
+use super::arithmetic::Sustained;
 use super::bench::Bench;
+use super::cooperation::Cooperation;
 use super::known_answers::{self, Test};
 use super::pace::{MAX_LAUNCH_TIME, Pace, repeat};
 use super::stop::Step;
-use super::timing::Samples;
-use crate::model::{Findings, Measurement, NumberType};
+use crate::model::{Findings, Measurement, NumberType, units};
 use blocks::Blocks;
 pub use share::Allowance;
 
 /// Memory and arithmetic take turns, each for a tenth of the whole time or for this long.
 const MAX_TURN: Duration = Duration::from_secs(5);
-const MIN_SAMPLES: usize = 3;
+/// The rates of which a turn's is the median.
+const MIN_RUNS: u32 = 3;
 
 /// Tells `found` what it has so far, after each step.
 pub fn burn_in(
@@ -26,20 +29,28 @@ pub fn burn_in(
     length: Duration,
     found: &mut dyn FnMut(&Findings),
 ) -> Step<()> {
-    let began = Instant::now();
-    let turn = || (MAX_TURN.min(length / 10)).min(length.saturating_sub(began.elapsed()));
+    let (began, whole_turn) = (Instant::now(), MAX_TURN.min(length / 10));
+    let turn = || whole_turn.min(length.saturating_sub(began.elapsed()));
     let pace = Pace {
         // A card that throttles, or pages its memory, still stays far from the watchdog.
         longest: MAX_LAUNCH_TIME / 2,
         launch_latency: probed.launch_latency,
         slow_launches: 3,
     };
-    let tests = known_answers::tests(bench, probed.buffer_bytes as usize / 8, pace);
-    let tests: Vec<_> = tests.collect::<Step<_>>()?;
-    let first_rate = sustain(&tests, turn(), pace)?;
+    let mut load = Load::default();
+    for test in known_answers::tests(bench, probed.buffer_bytes as usize / 8, pace) {
+        match test? {
+            Test::Arithmetic(test, _) => load.arithmetic.push(Sustained::new(test)?),
+            Test::Cooperation(test) => load.cooperation.push(test),
+        }
+    }
+    // The first run finds how long a launch takes.
+    load.run_each(Duration::ZERO)?;
+    let first_rate = load.sustain(whole_turn)?;
 
     let (wanted, mut notes) = allowance.on(bench.device);
     notes.extend(probed.left_out.clone());
+    notes.extend(built_ins::check(bench)?);
     let mut blocks = Blocks::claim(bench, wanted, pace)?;
     notes.extend(blocks.shortfall(wanted));
     let (mut findings, mut in_passes) = (Findings::default(), Duration::ZERO);
@@ -57,7 +68,9 @@ pub fn burn_in(
         })?;
         findings.notes = notes.iter().cloned().chain(blocks.slow_part()).collect();
         found(&findings);
-        findings.rate_end_to_start = Some(sustain(&tests, turn(), pace)? / first_rate);
+        // A card has cooled during the passes, so a short turn would flatter it.
+        let rate = load.sustain(whole_turn)?;
+        (findings.end_rate, findings.rate_end_to_start) = (Some(rate), Some(rate / first_rate));
         found(&findings);
         if began.elapsed() >= length {
             return Ok(());
@@ -65,14 +78,35 @@ pub fn burn_in(
     }
 }
 
-/// Runs each test in turn, and gives the rate of fp32.
-fn sustain(tests: &[Test], time: Duration, pace: Pace) -> Step<f64> {
-    let mut fp32 = Samples::default();
-    repeat(MIN_SAMPLES, time, || {
-        tests.iter().try_for_each(|test| match test.measures {
-            Some(NumberType::Fp32) => (test.launch)(&mut fp32),
-            _ => (test.launch)(&mut Samples::default()),
-        })
-    })?;
-    Ok(fp32.per_second(pace.launch_latency))
+#[derive(Default)]
+struct Load<'a> {
+    arithmetic: Vec<Sustained<'a>>,
+    cooperation: Vec<Cooperation<'a>>,
+}
+
+impl Load<'_> {
+    /// Gives the median rate of fp32.
+    fn sustain(&mut self, turn: Duration) -> Step<f64> {
+        let (run, mut rates) = (
+            turn / MIN_RUNS / self.arithmetic.len().max(1) as u32,
+            Vec::new(),
+        );
+        // A little less, or a fourth run would nearly always begin.
+        repeat(MIN_RUNS as usize, turn * 5 / 6, || {
+            self.run_each(run).map(|rate| rates.extend(rate))
+        })?;
+        Ok(units::median(rates).unwrap_or_default())
+    }
+
+    fn run_each(&mut self, time: Duration) -> Step<Option<f64>> {
+        let mut fp32 = None;
+        for test in &mut self.arithmetic {
+            let rate = test.run(time)?;
+            fp32 = fp32.or((test.of() == NumberType::Fp32).then_some(rate));
+        }
+        self.cooperation
+            .iter()
+            .try_for_each(|test| test.run().map(drop))?;
+        Ok(fp32)
+    }
 }

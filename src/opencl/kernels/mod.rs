@@ -16,6 +16,9 @@ pub struct Kernels {
     pub copy: Kernel,
     pub verify: Kernel,
     pub touch: Kernel,
+    pub memory_tally: Kernel,
+    pub answers_tally: Kernel,
+    pub sum: Kernel,
     pub arithmetic: Vec<(NumberType, Kernel)>,
     pub local_memory: Kernel,
     pub atomics: Option<Kernel>,
@@ -27,9 +30,25 @@ pub struct Kernels {
 /// A compiler may also crash on a test that it offers, so the parent follows the attempts.
 #[derive(Clone, Copy)]
 pub struct Attempts<'a> {
-    pub crashed: Option<&'a CompilerCrash>,
+    pub crashed: &'a [CompilerCrash],
     /// Gets the number of the attempt that begins, and None when it is over.
     pub announce: &'a dyn Fn(Option<usize>),
+}
+
+impl Attempts<'_> {
+    /// Any other program's attempt has this number.
+    pub const OF_KERNELS: usize = 3;
+
+    /// Gives the cause if the compiler refuses it, or has crashed on it before.
+    pub fn make<T>(&self, attempt: usize, build: impl FnOnce() -> Step<T>) -> Result<T, String> {
+        if let Some(crash) = self.crashed.iter().find(|crash| crash.attempt == attempt) {
+            return Err(crash.cause.to_string());
+        }
+        (self.announce)(Some(attempt));
+        let built = build();
+        (self.announce)(None);
+        built.map_err(|stop| stop.refusal().unwrap_or_default())
+    }
 }
 
 /// A test that needs an extension.
@@ -53,7 +72,8 @@ impl Kernels {
     /// With as many of the optional tests as the device offers and builds.
     pub fn build(session: &Session, device: &Device, attempts: Attempts) -> Step<Self> {
         use Optional::{Atomics, Fp64};
-        const CHOICES: [&[Optional]; 3] = [&[Fp64, Atomics], &[Fp64], &[Atomics]];
+        const CHOICES: [&[Optional]; Attempts::OF_KERNELS] =
+            [&[Fp64, Atomics], &[Fp64], &[Atomics]];
         let is_offered = |test: &Optional| {
             (properties::EXTENSIONS.words(&device.report.properties))
                 .any(|listed| listed == test.extension())
@@ -64,14 +84,9 @@ impl Kernels {
             let names: Vec<_> = names.map(|test| test.to_string()).collect();
             Some(format!("{} did not build: {}", names.join(" and "), cause?).into())
         };
-        let mut cause = attempts.crashed.map(|crash| crash.cause.to_string());
-        let untried = attempts.crashed.map_or(0, |crash| crash.attempt + 1);
-        let choices = CHOICES.into_iter().enumerate().skip(untried);
+        let (mut cause, choices) = (None, CHOICES.into_iter().enumerate());
         for (attempt, with) in choices.filter(|(_, with)| with.iter().all(is_offered)) {
-            (attempts.announce)(Some(attempt));
-            let built = Self::build_with(session, device.layout(), with);
-            (attempts.announce)(None);
-            match built {
+            match attempts.make(attempt, || Self::build_with(session, device.layout(), with)) {
                 Ok(kernels) => {
                     let left_out = left_out(with, cause);
                     return Ok(Self {
@@ -79,7 +94,7 @@ impl Kernels {
                         ..kernels
                     });
                 }
-                Err(stop) => cause = cause.or(stop.refusal()),
+                Err(refusal) => cause = cause.or(Some(refusal)),
             }
         }
         Ok(Self {
@@ -99,6 +114,7 @@ impl Kernels {
             source += &format!("#pragma OPENCL EXTENSION {} : enable\n", test.extension());
         }
         source += include_str!("memory.cl");
+        source += include_str!("tally.cl");
         source.extend(types.iter().map(|&of| arithmetic_source(of, layout)));
         source += include_str!("local_memory.cl");
         source.extend(has_atomics.then_some(include_str!("atomics.cl")));
@@ -115,6 +131,9 @@ impl Kernels {
             copy: kernel(c"memory_copy")?,
             verify: kernel(c"memory_verify")?,
             touch: kernel(c"touch")?,
+            memory_tally: kernel(c"memory_tally")?,
+            answers_tally: kernel(c"answers_tally")?,
+            sum: kernel(c"tally_sum")?,
             arithmetic: types.into_iter().map(of_type).collect::<Step<_>>()?,
             local_memory: kernel(c"exchange")?,
             atomics: has_atomics.then(|| kernel(c"tally")).transpose()?,
@@ -135,15 +154,20 @@ fn arithmetic_source(of: NumberType, layout: Layout) -> String {
         NumberType::Fp64 => ("double", "ulong"),
     };
     let (name, width) = (arithmetic_name(of), layout.width(of));
+    let lanes = if width == 1 {
+        String::new()
+    } else {
+        width.to_string()
+    };
     format!(
-        "#define NAME {name}\n#define VECTOR {scalar}{width}\n#define WIDTH {width}\n\
-         #define BITS {bits}\n#define BITS_VECTOR {bits}{width}\n#define AS_BITS as_{bits}{width}\n\
+        "#define NAME {name}\n#define VECTOR {scalar}{lanes}\n#define WIDTH {width}\n\
+         #define BITS {bits}\n#define BITS_VECTOR {bits}{lanes}\n#define AS_BITS as_{bits}{lanes}\n\
          #define SETS {SETS}\n{}",
         include_str!("arithmetic.cl")
     )
 }
 
-fn compile(session: &Session, source: &str) -> Step<Program> {
+pub fn compile(session: &Session, source: &str) -> Step<Program> {
     let stage = FailureReason::Build;
     let program = session.program(source).map_err(during(stage))?;
     let Err(error) = session.build(&program) else {

@@ -22,12 +22,19 @@ pub struct Region<'a> {
 
 impl Region<'_> {
     pub fn fill(&self, pattern: Pattern) -> Step<Timing> {
-        let arguments = [
+        (self.bench).launch(
+            &self.bench.kernels.write,
+            &self.to_fill(pattern),
+            self.size(),
+        )
+    }
+
+    pub fn to_fill(&self, pattern: Pattern) -> [Argument<'_>; 3] {
+        [
             Argument::Buffer(self.buffer),
             self.skipped(),
             Argument::Word(pattern.seed),
-        ];
-        (self.bench).launch(&self.bench.kernels.write, &arguments, self.size())
+        ]
     }
 
     pub fn copy_to(&self, target: &Buffer) -> Step<Timing> {
@@ -78,11 +85,11 @@ impl Region<'_> {
         (self.groups.start + group) * self.bench.layout.words_per_group()
     }
 
-    fn skipped(&self) -> Argument<'static> {
+    pub fn skipped(&self) -> Argument<'static> {
         Argument::Word(self.groups.start as u32)
     }
 
-    fn size(&self) -> (usize, usize) {
+    pub fn size(&self) -> (usize, usize) {
         (self.groups.len(), self.bench.layout.group)
     }
 }

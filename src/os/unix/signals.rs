@@ -25,6 +25,26 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
+/// As `stop_signal`, and also when the terminal goes, unless the command runs under `nohup`.
+pub fn interrupt_signal() -> io::Result<impl Future<Output = ()>> {
+    // SAFETY: zeros are a valid `sigaction`, and without a new action the call only reads.
+    let is_ignored = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    };
+    let mut hangup = (!is_ignored)
+        .then(|| signal(SignalKind::hangup()))
+        .transpose()?;
+    let stop = stop_signal()?;
+    Ok(async move {
+        tokio::select! {
+            () = stop => {}
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
+        }
+    })
+}
+
 /// Neither a closed terminal nor a reload script's SIGHUP should end the daemon.
 pub fn survive_hangup() -> io::Result<()> {
     signal(SignalKind::hangup()).map(drop)

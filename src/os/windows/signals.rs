@@ -19,6 +19,8 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
+pub use stop_signal as interrupt_signal;
+
 /// Windows has no such signal.
 pub fn survive_hangup() -> io::Result<()> {
     Ok(())

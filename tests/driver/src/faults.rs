@@ -1,6 +1,7 @@
 //! The trouble that a description can ask for. 0 is off; an `_error` is the status to return.
 
 use std::io::{Write, stderr, stdout};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -74,6 +75,10 @@ pub struct DeviceFaults {
     pub wraps_at_mib: usize,
     /// Replaces each first text by the second in a program's source, as a faulty unit or compiler would.
     pub rewrite: Vec<(String, String)>,
+    /// Saves each program as `<library>.sources/<hash>.cl`.
+    pub save_sources: u8,
+    /// The device is listed only while this path exists, such as its driver's link in a real sysfs.
+    pub listed_while: Option<PathBuf>,
     /// `slow` holds only from this many seconds after the first launch.
     pub slow_after_seconds: f64,
     /// Kernels take this many times as long, on the wall clock and on the device's timer.

@@ -1,6 +1,7 @@
 //! The files beside this copy of the library.
 
 use std::fs::{self, OpenOptions};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -26,4 +27,12 @@ pub fn log(event: &str, number: usize) {
         .append(true)
         .open(beside("log"));
     let _ = file.and_then(|mut file| file.write_all(line.as_bytes()));
+}
+
+pub fn save_source(source: &str) {
+    let mut hasher = DefaultHasher::new();
+    source.hash(&mut hasher);
+    let folder = beside("sources");
+    fs::create_dir_all(&folder).expect("a folder for the sources");
+    fs::write(folder.join(format!("{:016x}.cl", hasher.finish())), source).expect("a saved source");
 }

@@ -1,5 +1,6 @@
 //! The platforms and devices that this copy presents. Their addresses are their OpenCL handles.
 
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 
@@ -112,10 +113,18 @@ fn platform((index, entry): (usize, PlatformEntry)) -> Platform {
         reads: AtomicUsize::new(0),
         reads_since_launch: AtomicUsize::new(0),
     };
+    let is_listed = |(_, entry): &(usize, DeviceEntry)| {
+        entry
+            .faults
+            .listed_while
+            .as_deref()
+            .is_none_or(Path::exists)
+    };
+    let listed = entry.devices.into_iter().enumerate().filter(is_listed);
     Platform {
         dispatch: &DISPATCH,
         answers: properties::of_platform(entry.properties),
         faults: entry.faults,
-        devices: entry.devices.into_iter().enumerate().map(device).collect(),
+        devices: listed.map(device).collect(),
     }
 }

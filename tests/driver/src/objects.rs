@@ -166,6 +166,9 @@ pub unsafe extern "C" fn create_program(
     for (old, new) in &device.faults.rewrite {
         source = source.replace(old, new);
     }
+    if device.faults.save_sources != 0 {
+        files::save_source(&source);
+    }
     let (mut text, length) = (source.as_ptr().cast(), source.len());
     wrap(
         call!(clCreateProgramWithSource(

@@ -1,0 +1,83 @@
+//! Launches that follow each other on the device, which never waits for the host.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use super::bench::Bench;
+use super::session::{Argument, Command, Kernel};
+use super::stop::{Step, during};
+use crate::model::FailureReason;
+
+/// So much work is queued at most. An interrupt has to wait for it.
+const QUEUED_TIME: Duration = Duration::from_millis(600);
+const FIRST_WINDOW: usize = 8;
+const MAX_WINDOW: usize = 64;
+
+pub struct Stream<'a> {
+    bench: &'a Bench<'a>,
+    /// Each with the account that its time goes to.
+    queued: VecDeque<(Command, Option<usize>)>,
+    /// The launches that take about `QUEUED_TIME`.
+    window: usize,
+    /// When the device began with the first of them.
+    since: Instant,
+    /// By account, on the device's timer.
+    pub times: BTreeMap<usize, Duration>,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(bench: &'a Bench<'a>) -> Self {
+        Self {
+            bench,
+            queued: VecDeque::new(),
+            window: FIRST_WINDOW,
+            since: Instant::now(),
+            times: BTreeMap::new(),
+        }
+    }
+
+    /// When the queue is full, this waits for one half of it, while the other keeps the device at work.
+    pub fn push(
+        &mut self,
+        kernel: &Kernel,
+        arguments: &[Argument],
+        size: (usize, usize),
+        account: Option<usize>,
+    ) -> Step<()> {
+        if self.queued.is_empty() {
+            self.since = Instant::now();
+        } else if self.queued.len() >= self.window {
+            let count = self.queued.len() - self.window / 2;
+            self.retire(count)?;
+            let each = std::mem::replace(&mut self.since, Instant::now()).elapsed() / count as u32;
+            self.window = (QUEUED_TIME.div_duration_f64(each) as usize).clamp(2, MAX_WINDOW);
+        }
+        self.queued
+            .push_back((self.bench.start(kernel, arguments, size)?, account));
+        Ok(())
+    }
+
+    pub fn drain(&mut self) -> Step<()> {
+        self.retire(self.queued.len())
+    }
+
+    fn retire(&mut self, count: usize) -> Step<()> {
+        let ended: Vec<_> = self.queued.drain(..count).collect();
+        let waited = ended.last().map_or(Ok(()), |(last, _)| last.wait());
+        for (command, account) in ended {
+            let time = command.outcome().map_err(during(FailureReason::Kernel))?;
+            if let Some((account, time)) = account.zip(time) {
+                let total = self.times.entry(account).or_default();
+                *total = total.saturating_add(time);
+            }
+        }
+        waited.map_err(during(FailureReason::Kernel))
+    }
+}
+
+impl Drop for Stream<'_> {
+    /// Leaves the driver at rest.
+    fn drop(&mut self) {
+        let _ = self.drain();
+    }
+}
