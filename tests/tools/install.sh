@@ -115,6 +115,30 @@ intel_for_windows() {
     touch "$folder/complete"
 }
 
+# The GPU makers' compilers. Unpacked, so that Intel's runtime does not become a driver of this host.
+# The packages' names are those of Debian 12.
+compilers() {
+    local folder=$tools/compilers package
+    if [[ ! -e $folder/complete ]]; then
+        python3 -m pip --version >/dev/null 2>&1 || packages python3-pip
+        echo "Unpacking Clang, ptxas and Intel's GPU runtime into target/tools"
+        refresh_apt clang-22 libclc-22 intel-opencl-icd
+        rm -rf "$folder"
+        mkdir -p "$folder/download"
+        (cd "$folder/download" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download \
+            clang-22 libclang-common-22-dev libclang-cpp22 libclc-22 libllvm22 libz3-4 \
+            intel-opencl-icd libigc1 libigdfcl1 libigdgmm12 \
+            libclang-cpp14 libllvm14 libllvmspirvlib14 libopencl-clang14)
+        for package in "$folder"/download/*.deb; do
+            dpkg-deb --extract "$package" "$folder"
+        done
+        rm -r "$folder/download"
+        python3 -m pip install --quiet --no-deps --target "$folder/wheels" nvidia-cuda-nvcc-cu12==12.9.86
+        touch "$folder/complete"
+    fi
+    conda compilers-conda rocm-device-libs=6.4.3 cuda-nvdisasm --no-deps
+}
+
 # released VERSION COMMIT: builds an earlier release from the repository's history.
 released() {
     local folder=$tools/release-$1 program=$tools/bin/opencl-exporter-$1
@@ -146,7 +170,7 @@ alertmanager() {
 }
 
 if [[ $# -eq 0 ]]; then
-    echo "usage: $0 test|slow|demo|bench|portable|rust-for-TRIPLE|rpm|packaging|packaging-slow|arm64|mingw|msi|wine|lint..." >&2
+    echo "usage: $0 test|slow|compilers|demo|bench|portable|rust-for-TRIPLE|rpm|packaging|packaging-slow|arm64|mingw|msi|wine|lint..." >&2
     exit 2
 fi
 for group; do
@@ -166,6 +190,11 @@ for group; do
         conda intel intel-opencl-rt
         conda compose docker-compose
         released 0.2.0 50b80bd
+        ;;
+    compilers)
+        programs python3
+        packages ocl-icd-libopencl1 pocl-opencl-icd
+        compilers
         ;;
     demo)
         common
