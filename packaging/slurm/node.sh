@@ -15,7 +15,8 @@ read_node() {
     if [[ $reason == 'reboot requested ['* ]]; then reason=; fi
     # Slurm appends " [user@time]".
     local time=${reason##*@}
-    drained_at=$(date --date "${time%]}" +%s 2>/dev/null) || drained_at=$(date +%s)
+    time=${time%]}
+    drained_at=$(date --date "${time:-now}" +%s 2>/dev/null) || drained_at=$(date +%s)
     reason=${reason% \[*}
 }
 
@@ -43,7 +44,12 @@ uncleared() {
     [[ -n $ids ]] || return 0
     # shellcheck disable=SC2016 # These are jq's variables.
     opencl-exporter events --json | jq --exit-status --raw-output --arg ids "$ids" --argjson since "$(since)" '
-        ($ids | split("\n") | unique) - [.events[] | select(.event == "cleared" and .timestamp_seconds >= $since) | .device_id]
+        # Partitions and MIG instances come and go, and their card has the first part of their id.
+        def card: sub("(?<slot>^[0-9a-f]+:[0-9a-f]+:[0-9a-f]+)[.].*"; .slot);
+        reduce (.events[] | select(.timestamp_seconds >= $since)) as $event ($ids | split("\n") | unique;
+            if $event.event == "cleared" and $event.device_id then map(select(card != ($event.device_id | card)))
+            elif $event.event == "device_id_changed" then map(. as $id | if $event.text | endswith(" \($id)") then $event.device_id else . end)
+            else . end)
         | join("\n")' || echo "$ids"
 }
 

@@ -19,7 +19,7 @@ own_settings=/etc/default/opencl-exporter-slurm
 
 complain() {
     echo "$*" >&2
-    logger --tag opencl-exporter-slurm -- "$*" 2>/dev/null
+    logger --tag opencl-exporter-slurm -- "$*" 2>/dev/null || true
 }
 
 # is_on NAME
@@ -32,9 +32,22 @@ is_on() {
     return 1
 }
 
-if [[ -r $own_settings ]]; then
+read_own_settings() {
+    local - path=$PATH name
+    local -A defaults=([longest_hold_seconds]=$longest_hold_seconds [epilog_wait_seconds]=$epilog_wait_seconds)
+    set +u
+    trap 'PATH=$path complain "$own_settings has a mistake: write one name=value a line"' ERR
     # An editor on Windows leaves a byte order mark and carriage returns.
     # shellcheck source=/dev/null
-    source <(LC_ALL=C sed 's/^\xef\xbb\xbf//; s/\r$//' "$own_settings") ||
-        complain "$own_settings has a mistake: write one name=value a line, with no spaces"
-fi
+    source <(LC_ALL=C sed -E 's/^\xef\xbb\xbf//; s/\r$//
+        s/^\s*(\w+_seconds|hold_every_card|refuse_jobs)\s*=\s*/\L\1=/I' "$own_settings")
+    trap - ERR
+    PATH+=:$path
+    for name in "${!defaults[@]}"; do
+        [[ ! ${!name} =~ ^(0|[1-9][0-9]{0,8})$ || $name=${!name} == longest_hold_seconds=0 ]] || continue
+        complain "$name in $own_settings is not a plain number of seconds, and counts as ${defaults[$name]}"
+        printf -v "$name" %s "${defaults[$name]}"
+    done
+}
+
+if [[ -r $own_settings ]]; then read_own_settings; fi

@@ -6,7 +6,7 @@ use anyhow::bail;
 use clap::Args;
 
 use super::flags::Flags;
-use super::{pause, terminal};
+use super::terminal;
 use crate::health::{EventKind, Verdict};
 use crate::model::{Change, Labels, Selector};
 use crate::monitor::Monitor;
@@ -29,7 +29,7 @@ pub struct Clear {
 
 impl Clear {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let mut monitor = pause::monitor_to_change(flags).await?;
+        let mut monitor = flags.monitor_to_change(flags.directory_to_change()).await?;
         monitor.list_unless_watched().await?;
         let before = monitor.verdict().await;
         let changes = self.changes(&monitor, &before)?;

@@ -192,6 +192,27 @@ impl Flags {
         Monitor::open(self.settings(), rounds, purpose, terminal::warn).await
     }
 
+    /// Warns a user who has fallen back to a directory of their own that the service does not see it.
+    pub fn directory_to_change(&self) -> StateDirectory {
+        let (own, service) = (self.directory(Access::Write), self.directory(Access::Read));
+        if own.path() != service.path() {
+            let (own, service) = (own.path().display(), service.path().display());
+            super::terminal::warn(&format!(
+                "using {own}, since this user may not write {service}. {} to reach the service.",
+                crate::os::words::BECOME_ADMINISTRATOR
+            ));
+        }
+        own
+    }
+
+    pub async fn monitor_to_change(&self, directory: StateDirectory) -> anyhow::Result<Monitor> {
+        let rounds = RoundSettings {
+            directory,
+            ..self.rounds(Access::Write)
+        };
+        self.monitor(rounds, Purpose::Look).await
+    }
+
     pub fn rounds(&self, access: Access) -> RoundSettings {
         RoundSettings {
             enumerate_interval: self.enumerate_interval,

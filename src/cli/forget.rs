@@ -4,7 +4,7 @@ use anyhow::bail;
 use clap::Args;
 
 use super::flags::Flags;
-use super::{pause, terminal};
+use super::terminal;
 use crate::model::{Change, Device, Labels, Selector};
 use crate::monitor::Monitor;
 
@@ -25,7 +25,7 @@ pub struct Forget {
 
 impl Forget {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let mut monitor = pause::monitor_to_change(flags).await?;
+        let mut monitor = flags.monitor_to_change(flags.directory_to_change()).await?;
         if self.dropped(&monitor).is_empty() {
             // With no daemon, nobody has seen a card go.
             monitor.list_unless_watched().await?;

@@ -13,11 +13,9 @@ use super::{held_cards, terminal};
 use crate::api::ProblemJson;
 use crate::health::{Kind, Problem, Status};
 use crate::model::{BusyCard, Hold, PauseScope, Selector, Text, Timestamp};
-use crate::monitor::{self, Monitor, Purpose};
-use crate::os::words::BECOME_ADMINISTRATOR;
-use crate::round::RoundSettings;
+use crate::monitor::{self, Monitor};
 use crate::store::holds::{self, HoldName};
-use crate::store::{Access, LockName, StateDirectory, stuck};
+use crate::store::{LockName, StateDirectory, stuck};
 
 /// Long enough for a job to take its memory and show as busy.
 const START_OF_A_JOB: Duration = Duration::from_secs(5 * 60);
@@ -53,14 +51,10 @@ pub struct Pause {
 
 impl Pause {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let directory = directory_to_change(flags);
+        let directory = flags.directory_to_change();
         let mut monitor = None;
         if self.job || !self.only.is_empty() {
-            let rounds = RoundSettings {
-                directory: directory.clone(),
-                ..flags.rounds(Access::Write)
-            };
-            monitor = Some(flags.monitor(rounds, Purpose::Look).await?);
+            monitor = Some(flags.monitor_to_change(directory.clone()).await?);
         }
         let length = match monitor.as_ref().map(|it| it.state().settings().busy_card) {
             Some(BusyCard::SmallProbe) if self.job => self.length.min(START_OF_A_JOB),
@@ -109,7 +103,8 @@ impl Pause {
 
     /// Waits for the workers that began before the hold, and makes sure that the daemon sees it.
     async fn settle(&self, hold: &Hold, directory: &StateDirectory) -> anyhow::Result<()> {
-        let locks = match (&hold.cards, hold.scope) {
+        let seen = seen_by_daemon(hold, directory).await?;
+        let locks = match (&seen.cards, hold.scope) {
             (Some(cards), _) => cards.iter().map(|card| LockName::Card(card)).collect(),
             (None, PauseScope::Probe) => vec![LockName::Devices],
             (None, PauseScope::All) => vec![LockName::Drivers],
@@ -129,22 +124,28 @@ impl Pause {
                 "a worker is still at work after {waited}. The hold \"{id}\" stays, so no new one starts"
             );
         }
-        let path = directory.path().display();
-        // A daemon of release 0.2.0 knows nothing of a hold's cards.
-        let is_it = |seen: &Hold| (&seen.name, seen.until) == (&hold.name, hold.until);
-        match monitor::ask_daemon(directory).await {
-            Ok(Some(answer))
-                if answer.daemon.holds.iter().any(is_it) || hold.until <= Timestamp::now() => {}
-            Ok(Some(_)) => bail!(
-                "the daemon does not see the hold, and goes on. Let its user read {path} and the files in it"
-            ),
-            Ok(None) => terminal::warn(&format!(
-                "no daemon is running on {path}. One that may not read it, or has another --state.directory, is not paused"
-            )),
-            Err(error) => terminal::warn(&format!("the daemon may not see the hold: {error:#}")),
-        }
         Ok(())
     }
+}
+
+/// The hold as the daemon reads it. One of release 0.2.0 knows nothing of its cards.
+async fn seen_by_daemon(hold: &Hold, directory: &StateDirectory) -> anyhow::Result<Hold> {
+    let path = directory.path().display();
+    let is_it = |seen: &Hold| (&seen.name, seen.until) == (&hold.name, hold.until);
+    match monitor::ask_daemon(directory).await {
+        Ok(Some(answer)) => match answer.daemon.holds.into_iter().find(is_it) {
+            Some(seen) => return Ok(seen),
+            None if hold.until <= Timestamp::now() => {}
+            None => bail!(
+                "the daemon does not see the hold, and goes on. Let its user read {path} and the files in it"
+            ),
+        },
+        Ok(None) => terminal::warn(&format!(
+            "no daemon is running on {path}. One that may not read it, or has another --state.directory, is not paused"
+        )),
+        Err(error) => terminal::warn(&format!("the daemon may not see the hold: {error:#}")),
+    }
+    Ok(hold.clone())
 }
 
 async fn print_problems(mut monitor: Monitor, hold: &Hold) -> std::io::Result<()> {
@@ -169,29 +170,6 @@ async fn print_problems(mut monitor: Monitor, hold: &Hold) -> std::io::Result<()
         problems: problems.map(ProblemJson::from).collect(),
     };
     terminal::print(&(serde_json::to_string(&job)? + "\n"))
-}
-
-pub async fn monitor_to_change(flags: &Flags) -> anyhow::Result<Monitor> {
-    let rounds = RoundSettings {
-        directory: directory_to_change(flags),
-        ..flags.rounds(Access::Write)
-    };
-    flags.monitor(rounds, Purpose::Look).await
-}
-
-/// Warns a user who has fallen back to a directory of their own that the service does not see it.
-pub fn directory_to_change(flags: &Flags) -> StateDirectory {
-    let (own, service) = (
-        flags.directory(Access::Write),
-        flags.directory(Access::Read),
-    );
-    if own.path() != service.path() {
-        let (own, service) = (own.path().display(), service.path().display());
-        terminal::warn(&format!(
-            "using {own}, since this user may not write {service}. {BECOME_ADMINISTRATOR} to reach the service."
-        ));
-    }
-    own
 }
 
 pub fn describe(hold: &Hold) -> String {

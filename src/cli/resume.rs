@@ -6,7 +6,7 @@ use anyhow::Context;
 use clap::Args;
 
 use super::flags::Flags;
-use super::pause::{describe, directory_to_change};
+use super::pause::describe;
 use super::terminal;
 use super::values::duration;
 use crate::model::Hold;
@@ -32,7 +32,7 @@ pub struct Resume {
 
 impl Resume {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let directory = directory_to_change(flags);
+        let directory = flags.directory_to_change();
         let (id, path) = (&self.id, directory.path().display());
         let mut in_force = holds::in_force(&directory)?.into_iter();
         let lifted = in_force.find(|hold| *hold.name == *id.to_string().trim());

@@ -98,18 +98,24 @@ impl Conviction {
             |it: &&Whereabouts| it.is_listed && self.has_identity_of(&it.now) == Some(true);
         let was_its_device =
             |it: &&Whereabouts| it.before.as_ref().unwrap_or(&it.now).place() == self.card.place();
+        let is_instance = self.card.description().is_mig_instance();
+        let is_its_card = |old: &&Labels| match is_instance {
+            true => old.card() == self.card.card(),
+            false => self.is_of(old) && old.id == self.card.id,
+        };
+        let is_new_instance =
+            |it: &&Whereabouts| is_instance && self.has_identity_of(&it.now) == Some(false);
+        let own = (devices.iter().find(was_its_device)).filter(|it| !is_new_instance(it));
         let found = (devices.iter().filter(is_itself)).min_by_key(|it| !was_its_device(it));
         if let Some(found) = found {
             (self.card, self.is_away) = (found.now.clone(), false);
             self.learn_identity(&found.now);
         } else if self.is_away {
-        } else if let Some(old) = replaced
-            .iter()
-            .find(|old| self.is_of(old) && old.id == self.card.id)
-        {
+            return;
+        } else if let Some(old) = replaced.iter().find(is_its_card) {
             self.learn_identity(old);
             self.is_away = true;
-        } else if let Some(own) = devices.iter().find(was_its_device) {
+        } else if let Some(own) = own {
             match self.has_identity_of(&own.now) {
                 Some(false) => self.leave(),
                 _ => self.card = own.now.clone(),
@@ -139,7 +145,10 @@ impl Conviction {
             .iter()
             .filter(|it| it.now.card() == self.card.card());
         same_card.or_else(|| {
-            at_its_address.min_by_key(|it| (it.now.id != self.card.id, it.now.id != it.now.card()))
+            at_its_address.min_by_key(|Whereabouts { now, .. }| {
+                let is_instance = now.description().is_mig_instance();
+                (is_instance, now.id != self.card.id, now.id != now.card())
+            })
         })
     }
 }

@@ -30,8 +30,14 @@ fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) ->
     let shown = with_records(snapshot, &history.devices).filter(|(_, record)| is_it(record));
     let is_convicted = history.convictions.of(card).is_some();
     let Some((device, record)) = shown.min_by_key(|(_, record)| record.card.id != card.id) else {
+        let was_a_partition =
+            card.id != card.card() && (snapshot.devices.iter()).any(|it| it.card() == card.card());
         return match history.devices.iter().any(is_it) {
             true => "is no longer watched",
+            false if was_a_partition && kind == Kind::WrongResult => {
+                "is no longer a partition, and leaves its wrong result with the card"
+            }
+            false if was_a_partition => "is no longer a partition",
             false if is_convicted => "has left this host, and takes its wrong result along",
             false => "has left this host",
         };

@@ -182,7 +182,10 @@ impl History {
         for device in snapshot.devices.iter().chain(&snapshot.excluded) {
             let mut record = take(device.live.handle);
             let is_known = |card: &Labels| self.convictions.know(card);
-            if let Some(old) = record.take_if(|record| record.is_replaced_by(device, is_known)) {
+            // A new MIG instance has a new UUID, and is the same card.
+            if let Some(old) = record.take_if(|record| record.is_replaced_by(device, is_known))
+                && !device.description.is_mig_instance()
+            {
                 events.push(Event::of_replacement(time, &old.card, device));
                 replaced.push(old.card);
             }

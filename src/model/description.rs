@@ -35,6 +35,8 @@ pub struct Description {
     pub nvidia_minor: Option<u32>,
     /// None for a card that cannot be partitioned, or does not tell.
     pub partitioning: Option<Partitioning>,
+    /// A whole card that was last listed together with a MIG instance, which thus does not hide it.
+    pub is_beside_mig: bool,
 }
 
 /// Part of the stored formats of the inventory and of `hardware.json`.

@@ -51,6 +51,18 @@ impl Devices {
         self.follow_loans();
     }
 
+    /// Where NVML does not even start, only a listed instance shows that MIG is why a card is absent.
+    pub fn doubt_mig(&mut self, cards: &[(Handle, Option<Signs>)]) {
+        if self.all.iter().any(|it| it.description.is_mig_instance()) {
+            return;
+        }
+        for (handle, _) in cards.iter().filter(|(_, signs)| signs.is_none()) {
+            if let Some(device) = self.find(*handle).filter(|it| it.is_hidden_by_mig()) {
+                (device.description.partitioning, device.live.loan) = (None, Loan::None);
+            }
+        }
+    }
+
     pub fn record_faults(&mut self, faults: &BTreeMap<Handle, Flag>) {
         for device in &mut self.all {
             device.live.fault = faults.get(&device.live.handle).copied();
@@ -61,7 +73,7 @@ impl Devices {
         }
     }
 
-    /// A card that has been in MIG mode for as long as the exporter has known the host.
+    /// A card that MIG has hidden for as long as the exporter has known the host.
     pub fn add_hidden(
         &mut self,
         driver: &Text,
@@ -95,13 +107,19 @@ impl Devices {
     }
 
     fn follow_loans(&mut self) {
-        // A driver that lists a MIG instance leaves out the whole cards beside it too.
         let lists_an_instance = self.all.iter().any(|it| it.description.is_mig_instance());
+        for Device { description, .. } in self.all.iter_mut().filter(|it| it.is_present()) {
+            description.is_beside_mig =
+                lists_an_instance && description.partitioning == Some(Partitioning::MigOff);
+        }
+        // A driver that lists a MIG instance may leave out the whole cards beside it too.
+        let hides_whole_cards =
+            lists_an_instance && !self.all.iter().any(|it| it.description.is_beside_mig);
         for device in &mut self.all {
             let is_hidden = match device.description.partitioning {
                 _ if device.live.bus.is_some() && device.kernel_driver().is_none() => false,
                 Some(Partitioning::MigOn) => true,
-                Some(Partitioning::MigOff) => lists_an_instance,
+                Some(Partitioning::MigOff) => hides_whole_cards,
                 _ => false,
             };
             if is_hidden || device.is_passed_through() {

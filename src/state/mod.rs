@@ -164,6 +164,9 @@ impl State {
                     let handle = self.devices.add_hidden(&driver, description, at);
                     cards.extend(handle.map(|handle| (handle, Some(signs))));
                 }
+                if !matches!(status, NvmlStatus::Silent(_)) {
+                    self.devices.doubt_mig(&cards);
+                }
                 self.devices.record_signs(at, cards);
                 self.nvml = status;
                 self.stop_awaiting_nvml(driver);

@@ -73,6 +73,12 @@ pub fn pair(
                 ) == Some(true)
             })
     };
+    // Nor is that memory of any other card, where this answer has the card itself.
+    let is_another_reported_card = |old: &Subject, new: &Subject| {
+        let is_same =
+            |it: &Subject| Identity::same(old.sole_identity.as_ref(), it.sole_identity.as_ref());
+        is_same(new) != Some(true) && reported.iter().any(|it| is_same(it) == Some(true))
+    };
     for (mut candidates, are_own) in [(own, true), (orphans, false)] {
         for (evidence, any_platform) in Evidence::VARIANTS
             .iter()
@@ -92,8 +98,11 @@ pub fn pair(
             {
                 let any_platform = any_platform && !is_known_as_it_is(new);
                 let fits = |old: &Candidate| {
-                    (any_platform || old.subject.description.platform == new.description.platform)
-                        && evidence.holds(old, new)
+                    let is_of_its_platform =
+                        old.subject.description.platform == new.description.platform;
+                    evidence.holds(old, new)
+                        && (is_of_its_platform
+                            || (any_platform && !is_another_reported_card(&old.subject, new)))
                 };
                 *pair = candidates
                     .iter()

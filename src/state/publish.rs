@@ -77,6 +77,12 @@ impl State {
 
     fn count(&self, expectation: &Expectation, devices: &[Device]) -> Count {
         let matching = devices.iter().filter(|device| expectation.counts(device));
+        // A card's instances stand for it.
+        let has_instance = |card: &Device| {
+            (matching.clone())
+                .any(|it| it.description.is_mig_instance() && it.card() == card.card())
+        };
+        let matching = (matching.clone()).filter(|it| !(it.is_hidden_by_mig() && has_instance(it)));
         let found = distinct_cards(
             matching
                 .clone()

@@ -52,6 +52,8 @@ struct StoredDescription {
     nvidia_minor: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     partitioning: Option<Partitioning>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_beside_mig: bool,
 }
 
 impl Stored for Inventory {

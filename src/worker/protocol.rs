@@ -49,7 +49,7 @@ pub enum NvmlNews {
     Started,
     /// Of the question's next card.
     Card(Signs),
-    /// A card in MIG mode that the question does not name.
+    /// A card that MIG hides, and that the question does not name.
     Found(Box<Description>, Signs),
     Ended(NvmlStatus),
 }

@@ -120,6 +120,13 @@ equals "a job without a GPU holds none" "$(held)" ""
 equals "a number that it cannot place holds all" "$(held SLURM_JOB_GPUS=2)" all
 printf '\xef\xbb\xbfhold_every_card=True\r\n' >"$work/opencl-exporter-slurm"
 equals "so does a setting, however it was saved" "$(held SLURM_JOB_GPUS=0)" all
+for typed in 'HOLD_EVERY_CARD = yes' $'PATH=$NOWHERE/bin\nlongest_hold_seconds=14d\nhold_every_card=yes'; do
+    rm "$work/state/hold-slurm-1.json"
+    echo "$typed" >"$work/opencl-exporter-slurm"
+    equals "or typed: ${typed//$'\n'/, }" "$(held SLURM_JOB_GPUS=0)" all
+done
+printf 'no setting\nepilog_wait_seconds=30s\n' >"$work/opencl-exporter-slurm"
+matches "each mistake in the settings is named" "$(as_slurm epilog SLURM_JOB_ID=1 2>&1 | paste -s)" "has a mistake.*epilog_wait_seconds .* counts as 10"
 rm "$work/opencl-exporter-slurm"
 
 about_second="opencl-exporter: it was missing {cards $second}"
@@ -135,8 +142,11 @@ exporter probe --probe.max-memory=16MiB >/dev/null || true
 located_cards
 node_is IDLE
 equals "a job on the sound card drains nothing" "$(as_slurm prolog SLURM_JOB_ID=1 SLURM_JOB_GPUS=1)" ""
+began=$(date +%s)
 drained=$(as_slurm prolog SLURM_JOB_ID=1 SLURM_JOB_GPUS=0 2>/dev/null)
 matches "one on the broken card does, and starts" "$drained" "State=DRAIN Reason=opencl-exporter: .*wrong result.*\{clear $second\}"
+since=${drained##*since }
+equals "the wait for a clear begins now" "$((${since%\}} >= began))" 1
 echo refuse_jobs=yes >"$work/opencl-exporter-slurm"
 node_is IDLE+DRAIN 'new fans'
 equals "a setting refuses it, and another's reason stays" "$(as_slurm prolog SLURM_JOB_ID=1 SLURM_JOB_GPUS=0 2>/dev/null || echo "status $?")" "status 1"
@@ -152,6 +162,7 @@ quietly exporter clear $first
 equals "nor does a clear of another card" "$(health IDLE+DRAIN "$drained")" ""
 quietly exporter clear $second
 equals "it returns after its own" "$(health IDLE+DRAIN "$drained")" "update NodeName=n1 State=UNDRAIN"
+equals "which covers a partition that has gone" "$(health IDLE+DRAIN "${drained//$second/${second%0}5}")" "update NodeName=n1 State=UNDRAIN"
 
 cards 0
 rm -r "$work"/state/*

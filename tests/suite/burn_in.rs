@@ -167,6 +167,7 @@ fn fails(fault: &str, reason: &str) {
 
 cases! {
     ctrl_c_ends_it: is_ended_by(|_, process| process.signal(Signal::INT), "interrupted");
+    a_lost_terminal_ends_it: is_ended_by(|_, process| process.signal(Signal::HUP), "interrupted");
     a_pause_ends_it: is_ended_by(|host, _| drop(host.run(&["pause"]).success()), " is in force");
 }
 
@@ -182,6 +183,17 @@ fn is_ended_by(end: fn(&Host, &Process), cause: &str) {
         2,
         "each worker left by itself"
     );
+}
+
+#[test]
+fn a_ctrl_c_before_the_first_pass_is_an_event() {
+    let (host, driver) = host_with(&small_cards(1).device_fault(0, "wait_in_kernel", 1));
+    driver.close_gate();
+    let process = host.spawn(&["burn-in"]);
+    driver.until_waiting();
+    process.signal(Signal::INT);
+    process.wait().expect_status(3);
+    assert_eq!(host.events("burn_in").len(), 1);
 }
 
 #[test]

@@ -61,6 +61,44 @@ cases! {
         only_the_burn_in_catches(&small_cards(1).device_fault(0, "wraps_at_mib", 32), "from offset 0x0,");
 }
 
+fn wrong_built_in(call: &str, wrong: &str) {
+    only_the_burn_in_catches(
+        &rewritten(json!([[call, wrong]])),
+        &format!("a built-in function: {call} is "),
+    );
+}
+
+cases! {
+    a_rotation_of_sixteen_bits: wrong_built_in("rotate(a, b)", "rotate((ushort)a, (ushort)b)");
+    a_high_product_without_its_sign: wrong_built_in("mul_hi(x, y)", "mul_hi(a, b)");
+    a_sum_that_does_not_saturate: wrong_built_in("add_sat(a, b)", "a + b");
+    a_conversion_that_rounds_the_wrong_way:
+        wrong_built_in("convert_int_rtn((x >> 8) * 0.25f)", "convert_int_rtz((x >> 8) * 0.25f)");
+    a_long_shift_that_takes_its_count_modulo_32: wrong_built_in("upsample(a, b) >> c", "upsample(a, b) >> (c & 31)");
+    kernels_that_stop_running: is_caught_late(small_cards(1).device_fault(0, "skip_kernel_after", 1500));
+}
+
+fn is_caught_late(card: Platform) {
+    let host = Host::new();
+    host.install("nvidia", &card);
+    let burnt = host
+        .run(&["burn-in", "--json", "--for=1h"])
+        .expect_status(1);
+    assert_eq!(burnt.json()["devices"][0]["reason"], "wrong_result");
+}
+
+#[test]
+fn built_ins_that_do_not_build_are_a_note() {
+    let host = Host::new();
+    host.install("nvidia", &rewritten(json!([["mad_sat(", "unknown("]])));
+    let (status, devices) = burn_in(&host, &[]);
+    let notes = devices[0]["notes"].to_string();
+    assert!(
+        status == 0 && notes.contains("built-in functions did not build"),
+        "{notes}"
+    );
+}
+
 fn rewritten(pairs: Value) -> Platform {
     small_cards(1).device_fault(0, "rewrite", pairs)
 }

@@ -8,6 +8,7 @@ mod agreement;
 mod beside_jobs;
 mod blips;
 mod burn_in;
+mod burn_in_notes;
 mod busy_or_broken;
 mod cards;
 mod check;

@@ -188,6 +188,52 @@ fn instances_come_and_go_and_their_wrong_result_stays_with_the_card() {
     );
 }
 
+#[test]
+fn a_new_instance_does_not_acquit_its_card() {
+    let host = Host::new();
+    mig(&host, [0, 1], json!({}));
+    host.install("nvidia", &instances(1).device_fault(0, "corrupt", 1));
+    host.run(&["metrics"]).success();
+    let anew = instances(1).set_devices("CL_DEVICE_UUID_KHR", "b2394fc3c4fb4e0f8a1e0123456789ff");
+    host.install("nvidia", &anew);
+    for _ in 0..3 {
+        assert_eq!(one_run(&host, &[]).problems(), ["wrong_result"]);
+    }
+    assert!(!kinds_of_events(&host).contains(&"card_replaced".into()));
+    mig(&host, [0, 0], json!({}));
+    host.install("nvidia", &gpu(2));
+    assert_eq!(one_run(&host, &[]).problems(), ["wrong_result"]);
+}
+
+#[test]
+fn instances_stand_for_their_card_and_hide_the_whole_one_beside_it() {
+    let host = Host::new();
+    mig(&host, [0, 1], json!({}));
+    host.install("nvidia", &instances(2));
+    let metrics = one_run(&host, &["--devices.expect=gpu=3"]);
+    assert!(metrics.problems().is_empty());
+    assert_eq!(metrics.value("opencl_devices_found"), 3.0);
+}
+
+#[test]
+fn mig_is_no_excuse_for_a_dead_driver_nor_for_a_card_that_was_listed_beside_an_instance() {
+    let host = Host::new();
+    mig(&host, [0, 1], json!({}));
+    let both = gpu(2).set_device(1, "CL_DEVICE_NAME", "NVIDIA H100 MIG 1g.10gb");
+    host.install("nvidia", &both);
+    assert!(one_run(&host, &[]).problems().is_empty());
+    host.install("nvidia", &both.only(&[1]));
+    assert_eq!(one_run(&host, &[]).problems(), ["device_missing"]);
+
+    let host = Host::new();
+    mig(&host, [1, 1], json!({}));
+    host.install_description("nvidia", &json!({"platforms": []}));
+    host.run(&["check"]).success();
+    assert!(one_run(&host, &[]).problems().is_empty());
+    host.install_nvml(&json!({"init_error": 9}));
+    assert_eq!(one_run(&host, &[]).problems(), ["device_missing"; 2]);
+}
+
 /// The problems after a load on a link of eight lanes of sixteen, and then after one on two lanes.
 fn narrowing(card: Platform, max_width: &str, prepare: impl Fn(&Host)) -> [usize; 2] {
     let host = Host::new();

@@ -172,6 +172,13 @@ impl Host {
             Step::CommandSpeed(cards, share) => {
                 self.probe("nv", cards, Prober::Command, measured(share * 1e9))
             }
+            Step::SpeedUnderLoad(cards, share) => {
+                let mut outcome = measured(share * 1e9);
+                if let ProbeOutcome::Measured(measurement) = &mut outcome {
+                    measurement.host_is_loaded = true;
+                }
+                self.probe("nv", cards, Prober::Periodic, outcome);
+            }
             Step::TransferSpeed(cards, share) => {
                 let mut outcome = measured(1e9);
                 if let ProbeOutcome::Measured(measurement) = &mut outcome {

@@ -89,6 +89,8 @@ super::stories! {
         [AreCpus, Lists("a"), Times(10, &[Pass("a")]), Speed("aa", 0.2), Open("")];
     nor_is_a_software_renderer:
         [AreSoftware, Lists("a"), Times(10, &[Pass("a")]), Speed("aa", 0.2), Open("")];
+    nor_is_a_built_in_gpu_while_the_host_is_loaded:
+        [Lists("a"), Times(10, &[Pass("a")]), SpeedUnderLoad("aaa", 0.2), Open(""), Speed("aa", 0.2), Open("slow a")];
     a_missing_card_is_no_twin:
         [Lists("abc"), Pass("bc"), Lists("ab"), Speed("aa", 0.1), Open("device_missing c")];
     slow_gives_the_usual_figure_and_a_driver_change_just_before:

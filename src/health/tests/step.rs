@@ -58,6 +58,8 @@ pub enum Step {
     Exclusive(Words),
     /// A pass at this share of the normal speed.
     Speed(Words, f64),
+    /// Of a built-in GPU, while the host is loaded.
+    SpeedUnderLoad(Words, f64),
     TransferSpeed(Words, f64),
     Fp32Speed(Words, f64),
     CommandSpeed(Words, f64),

@@ -6,12 +6,14 @@ use std::path::Path;
 use crate::os::read_text;
 
 /// Parts of what hypervisors and clouds give as the maker or the product, in lower case.
-const MARKS: [&str; 19] = [
+const MARKS: [&str; 21] = [
     "qemu",
     "kvm",
     "vmware",
     "virtual",
-    "xen",
+    "kubevirt",
+    "tencent cloud",
+    "red hat",
     "hvm domu",
     "bochs",
     "bhyve",

@@ -229,26 +229,22 @@ async fn follow(disk: &Path, steps: &[Step]) -> Result<(), TestCaseError> {
 }
 
 #[tokio::test]
-async fn a_sequence_that_only_a_long_run_draws() {
+async fn sequences_that_only_a_long_run_draws() {
     use Step::*;
     let finds = CommandFinds {
         slot: 0,
         is_interrupted: false,
     };
-    let steps = [
-        SecondPlatform,
-        finds,
-        OtherOrder,
-        Fit(2, Some(2)),
-        finds,
-        SecondPlatform,
-        Restart,
-        Swap(0, 1),
-        Swap(0, 1),
+    let (second, spare) = (SecondPlatform, Fit(2, Some(2)));
+    #[rustfmt::skip]
+    let sequences = [
+        [second, finds, OtherOrder, spare, finds, second, Restart, Swap(0, 1), Swap(0, 1)],
+        [second, Swap(1, 2), Swap(0, 1), Restart, Swap(0, 2), second, finds, spare, second],
     ];
-    follow(tempfile::tempdir().unwrap().path(), &steps)
-        .await
-        .unwrap();
+    for steps in sequences {
+        let disk = tempfile::tempdir().unwrap();
+        follow(disk.path(), &steps).await.unwrap();
+    }
 }
 
 /// Runs itself again in namespaces of its own, where it can mount a disk that is small enough to fill.

@@ -36,7 +36,9 @@ pub fn report(question: &NvmlQuestion, tell: impl Fn(NvmlNews)) {
 
 /// As NVIDIA's driver would list it.
 fn hidden_by_mig(card: Device, known: &[Description]) -> Option<(Description, Signs)> {
-    card.mig_mode().ok().filter(|mode| mode.current != 0)?;
+    let lists_only_instances =
+        !known.iter().any(|it| it.is_beside_mig) && known.iter().any(Description::is_mig_instance);
+    (card.mig_mode().ok()).filter(|mode| mode.current != 0 || lists_only_instances)?;
     let address = PciAddress::try_from(card.pci_info().ok()?.bus_id).ok()?;
     if known
         .iter()
