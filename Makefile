@@ -6,7 +6,7 @@ ARGS ?=
 # The tests mostly wait for the daemon, so more of them run at once than a small machine has cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: build run demo test test-slow test-hardware lint
+.PHONY: build run demo test test-slow test-compilers test-guest test-hardware lint
 
 build:
 	$(CARGO) build --release --locked
@@ -35,13 +35,23 @@ test-slow:
 	$(CARGO) test --locked --test slow -- --ignored
 	PATH="$(CURDIR)/target/tools/bin:$$PATH" tests/fleet/run.sh
 	tests/dashboards/drawing/run.sh target/debug/opencl-exporter target/debug/deps/libopencl_test_driver.so target/tools/bin/prometheus
+	$(MAKE) test-compilers test-guest
 	$(MAKE) test-packaging-slow
 	$(MAKE) test-arm64 BINARY=
 	$(MAKE) test-windows
 
+DEBUG_BUILD := target/debug/opencl-exporter target/debug/libopencl_test_driver.so
+
+test-compilers test-guest: test-%:
+	tests/tools/install.sh $*
+	$(CARGO) build --locked --workspace
+	tests/$*/run.py $(DEBUG_BUILD)
+
 # Loads each of this host's devices for about a minute. BINARY names one that is already built.
 test-hardware: $(if $(BINARY),,build)
 	tests/hardware/run.py --output target/hardware $(or $(BINARY),target/release/opencl-exporter)
+
+PYTHON := tests/compilers tests/guest tests/hardware packaging/licences
 
 lint:
 	tests/tools/install.sh lint
@@ -49,15 +59,15 @@ lint:
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	packaging/cargo-for.sh $(WINDOWS) clippy --workspace -- -D warnings
 	git grep -lzE '^(#!.*[/ ](ba)?sh$$|# shellcheck shell=)' -- ':!*.rs' ':!*.md' | xargs -0 shellcheck --external-sources
-	pyflakes3 tests/hardware packaging/licences
-	mypy --strict --python-version 3.8 --cache-dir target/mypy tests/hardware packaging/licences
+	pyflakes3 $(PYTHON)
+	for folder in $(PYTHON); do mypy --strict --python-version 3.8 --cache-dir target/mypy/$$folder $$folder || exit; done
 
 # Rewrites the generated parts of the manual.
 .PHONY: docs
 docs:
 	UPDATE_DOCS=1 $(CARGO) test --locked --bin opencl-exporter cli::generate_docs
 
-# Wants a quiet machine. PARTS picks some of: scrape enumerate scale probe jobs
+# Wants a quiet machine. PARTS picks some of: scrape enumerate scale probe waits jobs
 .PHONY: bench
 bench: build
 	tests/tools/install.sh bench

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures the release binary beside its peers, in one run. docs/benchmarks.md has the method.
-# Usage: run.sh [scrape] [enumerate] [scale] [probe] [jobs]
+# Usage: run.sh [scrape] [enumerate] [scale] [probe] [waits] [jobs]
 set -euo pipefail
 export LC_ALL=C
 
@@ -194,6 +194,26 @@ alone() {
     printf '%-48s %9.5g %9s %-5s %8s  %s\n' "$1" "$2" "" "$3" "" "$4"
 }
 
+# The waits and the bytes read back in one pass of that size, from when its memory is claimed.
+cost_of_a_pass() {
+    rm -f "$work/libnvidia.so.log"
+    "$exporter" burn-in --force --for=1ms "--memory=$1GiB" >/dev/null
+    awk -v size="$1" '$1 == "held" && $3 >= size * 2 ^ 30 { is_claimed = 1 }
+        is_claimed && $1 == "wait" { waits++ } is_claimed && $1 == "read_bytes" { bytes += $3 }
+        END { print waits, bytes }' "$work/libnvidia.so.log"
+}
+
+# The difference between two sizes leaves out the arithmetic.
+waits() {
+    local -x OCL_ICD_VENDORS=$work/libnvidia.so
+    local small large
+    cards 1
+    read -ra small < <(cost_of_a_pass 1)
+    read -ra large < <(cost_of_a_pass 5)
+    row "a pass's waits, to the GiB that it tests" $((large[0] - small[0])) 4 "" "8 or less"
+    row "bytes read back, to a thousandth of those tested" $((large[1] - small[1])) $(((4 << 30) / 1000)) B "1 or less"
+}
+
 # The microseconds of each launch in one probe.
 launches() {
     rm -f "$work/libnvidia.so.log"
@@ -232,11 +252,11 @@ under_jobs() {
     stop
 }
 
-[[ $# -gt 0 ]] || set -- scrape enumerate scale probe jobs
+[[ $# -gt 0 ]] || set -- scrape enumerate scale probe waits jobs
 printf '%-48s %9s %9s %-5s %8s  %s\n' "" ours peer "" ratio aim
 for part; do
     case $part in
-    scrape | enumerate | scale | probe) "$part" ;;
+    scrape | enumerate | scale | probe | waits) "$part" ;;
     jobs) under_jobs ;;
     *) echo "$0: no such part: $part" >&2 && exit 2 ;;
     esac

@@ -231,7 +231,7 @@ fn mig_is_no_excuse_for_a_dead_driver_nor_for_a_card_that_was_listed_beside_an_i
     host.run(&["check"]).success();
     assert!(one_run(&host, &[]).problems().is_empty());
     host.install_nvml(&json!({"init_error": 9}));
-    assert_eq!(one_run(&host, &[]).problems(), ["device_missing"; 2]);
+    assert_eq!(one_run(&host, &[]).problems(), ["driver_down"]);
 }
 
 /// The problems after a load on a link of eight lanes of sixteen, and then after one on two lanes.

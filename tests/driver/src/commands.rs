@@ -117,6 +117,10 @@ pub unsafe extern "C" fn read(
     let &Object { inner, device, .. } = open(queue);
     let (faults, number) = (&device.faults, device.reads.fetch_add(1, Relaxed) + 1);
     files::log("read", number);
+    files::log("read_bytes", size);
+    if blocking != 0 {
+        files::log("wait", 0);
+    }
     if faults.read_error != 0 {
         return faults.read_error;
     }
@@ -154,6 +158,9 @@ pub unsafe extern "C" fn write(
     event: *mut cl_event,
 ) -> cl_int {
     let (inner, buffer) = (open(queue).inner, open(buffer).inner);
+    if blocking != 0 {
+        files::log("wait", 0);
+    }
     if open(queue).device.faults.skip_write != 0 {
         return enqueued(do_nothing(inner, event), queue, event);
     }
@@ -225,6 +232,7 @@ pub unsafe extern "C" fn flush(queue: cl_command_queue) -> cl_int {
 }
 
 pub unsafe extern "C" fn finish(queue: cl_command_queue) -> cl_int {
+    files::log("wait", 0);
     call!(clFinish(open(queue).inner))
 }
 
@@ -232,6 +240,7 @@ pub unsafe extern "C" fn finish(queue: cl_command_queue) -> cl_int {
 pub unsafe extern "C" fn wait(count: cl_uint, events: *const cl_event) -> cl_int {
     let events = slice::from_raw_parts(events, count as usize);
     let inner: Vec<_> = events.iter().map(|&event| open(event).inner).collect();
+    files::log("wait", 0);
     call!(clWaitForEvents(count, inner.as_ptr()))
 }
 
