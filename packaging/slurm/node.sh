@@ -43,14 +43,12 @@ uncleared() {
     ids=$(tagged clear && sed -nE 's/.*\(([^()]+)\) computed a wrong result.*/\1/p' <<<"$reason")
     [[ -n $ids ]] || return 0
     # shellcheck disable=SC2016 # These are jq's variables.
-    opencl-exporter events --json | jq --exit-status --raw-output --arg ids "$ids" --argjson since "$(since)" '
-        # Partitions and MIG instances come and go, and their card has the first part of their id.
-        def card: sub("(?<slot>^[0-9a-f]+:[0-9a-f]+:[0-9a-f]+)[.].*"; .slot);
-        reduce (.events[] | select(.timestamp_seconds >= $since)) as $event ($ids | split("\n") | unique;
-            if $event.event == "cleared" and $event.device_id then map(select(card != ($event.device_id | card)))
-            elif $event.event == "device_id_changed" then map(. as $id | if $event.text | endswith(" \($id)") then $event.device_id else . end)
-            else . end)
-        | join("\n")' || echo "$ids"
+    cat <(opencl-exporter events --json) <(opencl-exporter check --cached --json) |
+        jq --slurp --exit-status --raw-output --arg ids "$ids" --argjson since "$(since)" '
+        [.[0].events[] | select(.event == "cleared" and .timestamp_seconds >= $since) | .device_id | values] as $cleared
+        | [.[1].devices[].device_id] as $known
+        # A card that has moved, or a partition that has gone, has another id by now. Any `clear` counts for it.
+        | ($ids | split("\n") | unique) - $cleared | map(select($cleared == [] or IN($known[]))) | join("\n")' || echo "$ids"
 }
 
 # drain SUMMARY JSON: the JSON has the exporter's `problems`.

@@ -135,7 +135,7 @@ fn of_device(
             device,
             record.is_on_bus(device),
         )),
-        Sighting::PassedThrough if device.is_hidden_by_mig() => None,
+        Sighting::PassedThrough if device.may_be_hidden_by_mig() => None,
         Sighting::PassedThrough => Some(wording::passed_through(card)),
     };
     let failed_probes = match device::failed_probes(device) {

@@ -131,8 +131,11 @@ impl Device {
     }
 
     pub fn is_hidden_by_mig(&self) -> bool {
+        self.live.loan != Loan::None && self.may_be_hidden_by_mig()
+    }
+
+    pub fn may_be_hidden_by_mig(&self) -> bool {
         !self.is_present()
-            && self.live.loan != Loan::None
             && !self.is_passed_through()
             && matches!(
                 self.description.partitioning,
