@@ -6,7 +6,7 @@ ARGS ?=
 # The tests mostly wait for the daemon, so more of them run at once than a small machine has cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: build run demo test test-slow test-compilers test-guest test-hardware lint
+.PHONY: build run demo test test-slow test-faults test-fleet test-drawing test-compilers test-guest test-hardware lint
 
 build:
 	$(CARGO) build --release --locked
@@ -29,18 +29,25 @@ test:
 	tests/dashboards/validate.sh
 	$(MAKE) test-packaging
 
-# Takes minutes, and needs root for cgroups and mounts.
+# Needs root for cgroups and mounts. PARTS picks some, as in: make test-slow PARTS='guest fleet'
+SLOW_PARTS := faults fleet drawing compilers guest packaging-slow arm64 windows
 test-slow:
+	MAKE='$(MAKE)' tests/tools/parts.sh $(addprefix test-,$(or $(PARTS),$(SLOW_PARTS)))
+
+test-faults:
 	tests/tools/install.sh slow
 	$(CARGO) test --locked --test slow -- --ignored
+
+test-fleet:
+	tests/tools/install.sh slow
 	PATH="$(CURDIR)/target/tools/bin:$$PATH" tests/fleet/run.sh
-	tests/dashboards/drawing/run.sh target/debug/opencl-exporter target/debug/deps/libopencl_test_driver.so target/tools/bin/prometheus
-	$(MAKE) test-compilers test-guest
-	$(MAKE) test-packaging-slow
-	$(MAKE) test-arm64 BINARY=
-	$(MAKE) test-windows
 
 DEBUG_BUILD := target/debug/opencl-exporter target/debug/libopencl_test_driver.so
+
+test-drawing:
+	tests/tools/install.sh slow
+	$(CARGO) build --locked --workspace
+	tests/dashboards/drawing/run.sh $(DEBUG_BUILD) target/tools/bin/prometheus
 
 test-compilers test-guest: test-%:
 	tests/tools/install.sh $*

@@ -65,11 +65,12 @@ test-packaging-slow: packable
 	tests/packaging/chart-rules.sh
 	tests/packaging/cargo-install.sh
 
+# A BINARY that is given for the other parts is of this host's processor.
 test-arm64:
 	tests/tools/install.sh rpm arm64
 	tests/arm64/unit.sh
-	tests/arm64/packages.sh
-	tests/arm64/image.sh
+	env -u BINARY -u MAKEFLAGS tests/arm64/packages.sh
+	env -u BINARY -u MAKEFLAGS tests/arm64/image.sh
 
 test-windows: msi
 	tests/tools/install.sh wine

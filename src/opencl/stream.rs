@@ -11,7 +11,8 @@ use crate::model::FailureReason;
 /// So much work is queued at most. An interrupt has to wait for it.
 const QUEUED_TIME: Duration = Duration::from_millis(600);
 const FIRST_WINDOW: usize = 8;
-const MAX_WINDOW: usize = 64;
+/// Even if each of them suddenly takes the longest time of a launch, an interrupt is in time.
+const MAX_WINDOW: usize = 24;
 
 pub struct Stream<'a> {
     bench: &'a Bench<'a>,

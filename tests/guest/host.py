@@ -51,11 +51,16 @@ class Host:
         lines = self.machine.run(f"wget -qO- http://{ADDRESS}/metrics | grep '^{name}[{{ ]'").splitlines()
         return sum(float(line.split()[-1]) for line in lines)
 
+    def only(self, name: str, key: str, value: str) -> dict[str, Any]:
+        found = [entry for entry in self.api(name) if entry[key] == value]
+        same(f"the {name} with {value}", len(found), 1)
+        return found[0]
+
     def device(self, card: Card) -> dict[str, Any]:
-        return {device["pci_address"]: device for device in self.api("devices")}[card.address]
+        return self.only("devices", "pci_address", card.address)
 
     def problem(self, kind: str) -> dict[str, Any]:
-        return {problem["problem"]: problem for problem in self.api("problems")}[kind]
+        return self.only("problems", "problem", kind)
 
     def log(self) -> str:
         return self.machine.run(f"cat {LOG}")

@@ -24,7 +24,11 @@ fn start(host: &Host) -> (Process, Group) {
     let driver = std::env::current_exe()
         .unwrap()
         .with_file_name("libopencl_test_driver.so");
-    let mut command = Command::new(repository("packaging/demo/run.sh"));
+    // Under a make in the background SIGINT is ignored, and a script cannot undo that.
+    let mut command = Command::new("env");
+    command
+        .arg("--default-signal=INT")
+        .arg(repository("packaging/demo/run.sh"));
     command.arg(EXPORTER).arg(driver).arg(tool("prometheus"));
     command
         .env("DEMO_PORT", "0")

@@ -185,13 +185,17 @@ fn is_ended_by(end: fn(&Host, &Process), cause: &str) {
     );
 }
 
-#[test]
-fn a_ctrl_c_before_the_first_pass_is_an_event() {
+cases! {
+    an_early_ctrl_c_is_an_event: leaves_an_event(|_, process| process.signal(Signal::INT));
+    an_early_pause_is_an_event: leaves_an_event(|host, _| drop(host.run(&["pause"])));
+}
+
+fn leaves_an_event(end: fn(&Host, &Process)) {
     let (host, driver) = host_with(&small_cards(1).device_fault(0, "wait_in_kernel", 1));
     driver.close_gate();
     let process = host.spawn(&["burn-in"]);
     driver.until_waiting();
-    process.signal(Signal::INT);
+    end(&host, &process);
     process.wait().expect_status(3);
     assert_eq!(host.events("burn_in").len(), 1);
 }

@@ -25,7 +25,7 @@ fn unequal_cards() -> Platform {
 fn a_card_that_is_slower_than_its_twin_has_a_note_which_its_event_repeats() {
     let host = Host::new();
     host.install("nvidia", &unequal_cards());
-    assert!(notes(&host, "1s")[1].contains("slower than its twins"));
+    assert!(notes(&host, "3s")[1].contains("slower than its twins"));
     let events = host.run(&["events", "0000:1b:00.0"]).stdout;
     assert!(events.contains("slower than its twins"), "{events}");
 }
@@ -35,7 +35,7 @@ fn a_card_with_other_memory_is_no_twin() {
     let host = Host::new();
     let cards = unequal_cards().set_device(1, "CL_DEVICE_GLOBAL_MEM_SIZE", 70 << 20);
     host.install("nvidia", &cards);
-    assert!(!notes(&host, "1s").concat().contains("twins"));
+    assert!(!notes(&host, "3s").concat().contains("twins"));
 }
 
 #[test]

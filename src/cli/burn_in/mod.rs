@@ -14,7 +14,9 @@ use clap::Args;
 use super::flags::Flags;
 use super::{terminal, testing, values};
 use crate::host::load::Load;
-use crate::model::{BurnIn, Change, Labels, MemoryShare, ProbeOutcome, Selector, Text, units};
+use crate::model::{
+    BurnIn, Change, Labels, MemoryShare, ProbeOutcome, Selector, SkipReason, Text, units,
+};
 use crate::monitor::{Monitor, Tested};
 use crate::properties;
 use crate::round::{Test, within};
@@ -129,7 +131,7 @@ impl BurnInCommand {
             };
             trials[at].end(device, outcome, began.elapsed());
             // A failure is recorded at once, while the other devices are still under test.
-            if trials[at].grade() == Grade::Failed {
+            if trials[at].grade() == Grade::Failed && trials.iter().any(|it| it.outcome.is_none()) {
                 unrecorded.retain(|&other| other != at);
                 watch.take_in(monitor);
                 self.record(monitor, trials, at, &watch).await;
@@ -167,9 +169,8 @@ impl BurnInCommand {
         notes.extend(watch.notes_on(&trials[at]));
         let trial = &mut trials[at];
         trial.device.live.findings.notes.extend(notes);
-        if !matches!(trial.outcome, Some(ProbeOutcome::Skipped { .. }))
-            || trial.findings().passes > 0
-        {
+        let is_skipped = matches!(trial.outcome, Some(ProbeOutcome::Skipped { reason, .. }) if reason != SkipReason::Paused);
+        if !is_skipped || trial.findings().passes > 0 {
             let (card, summary) = (Labels::from(&trial.device).into(), trial.summary().into());
             // Only a lost wrong result is worth a warning, and the monitor has given that.
             let _ = monitor.submit(Change::BurnIn { card, summary }).await;

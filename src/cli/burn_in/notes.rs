@@ -9,7 +9,7 @@ use crate::monitor::Monitor;
 
 const SLOW_SHARE: f64 = 0.7;
 /// The figures of a shorter burn-in are mostly chance.
-const MIN_LENGTH: Duration = Duration::from_secs(1);
+const MIN_LENGTH: Duration = Duration::from_secs(3);
 const WATCH_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Follows the problems that rest on NVML's word and on the kernel's counts.

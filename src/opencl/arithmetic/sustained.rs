@@ -61,7 +61,11 @@ impl<'a> Sustained<'a> {
         }
         if !self.tally.is_clean(&mut self.stream)? {
             // If it does so again, the host can say which answers differ.
-            test.launch()?;
+            if let Err(stop) = test.launch()
+                && stop.is_a_failure()
+            {
+                return Err(stop);
+            }
             let what = "an answer differed or was lacking in a run of launches, and none when the host repeated one";
             return Err(ProbeOutcome::wrong_result(&test.unit(), what).into());
         }

@@ -26,7 +26,7 @@ pub struct Blocks<'a> {
     stream: Stream<'a>,
     blocks: Vec<Block>,
     tally: Tally<'a>,
-    /// For each work item, the wrong bits that it has seen, and the last group in which it saw some.
+    /// For each work item, the wrong bits that it has seen, and the first group in which it saw some.
     wrong_bits: Buffer,
     places: Buffer,
     groups_in_a_launch: usize,
@@ -177,24 +177,22 @@ impl<'a> Blocks<'a> {
             self.bench,
             0..self.groups_in_a_launch * self.bench.layout.group,
         );
-        let noted = bench
-            .fetch(&self.wrong_bits, items.clone())?
-            .into_iter()
-            .zip(bench.fetch(&self.places, items)?);
+        let fetch = |buffer| bench.fetch(buffer, items.clone()).unwrap_or_default();
+        let noted = fetch(&self.wrong_bits).into_iter().zip(fetch(&self.places));
         let mut seen: Vec<_> = noted.filter(|&(bits, _)| bits != 0).collect();
         seen.sort_by_key(|&(_, place)| place);
-        for block in &self.blocks {
+        'search: for block in &self.blocks {
             for region in block.regions(bench, self.groups_in_a_launch) {
-                region
-                    .verify(block.pattern, &self.places)
-                    .map_err(|stop| match stop {
-                        Stop::Damaged(damage) => Stop::Damaged(Damage {
-                            offset: block.start as u64 * bench.layout.bytes_per_group()
-                                + damage.offset,
-                            ..damage
-                        }),
-                        other => other,
-                    })?;
+                match region.verify(block.pattern, &self.places) {
+                    Ok(_) => {}
+                    Err(Stop::Damaged(damage)) => {
+                        let offset =
+                            block.start as u64 * bench.layout.bytes_per_group() + damage.offset;
+                        return Err(Stop::Damaged(Damage { offset, ..damage }));
+                    }
+                    // What has been seen stands.
+                    Err(_) => break 'search,
+                }
             }
         }
         let damage =
@@ -206,7 +204,7 @@ impl<'a> Blocks<'a> {
             }),
             None => ProbeOutcome::wrong_result(
                 "global memory",
-                "a kernel has left out some of its work",
+                "a kernel has left out some of its work, or lost the place of an error",
             )
             .into(),
         })

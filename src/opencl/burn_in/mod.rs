@@ -104,9 +104,14 @@ impl Load<'_> {
             let rate = test.run(time)?;
             fp32 = fp32.or((test.of() == NumberType::Fp32).then_some(rate));
         }
-        self.cooperation
-            .iter()
-            .try_for_each(|test| test.run().map(drop))?;
+        let cooperate = || {
+            self.cooperation
+                .iter()
+                .try_for_each(|test| test.run().map(drop))
+        };
+        if !self.cooperation.is_empty() {
+            repeat(1, time / 5, cooperate)?;
+        }
         Ok(fp32)
     }
 }

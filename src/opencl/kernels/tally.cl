@@ -10,8 +10,9 @@ __kernel void memory_tally(__global const words *restrict in, __global uint *res
     uint seen = four.x | four.y | four.z | four.w, own = get_global_id(0);
     tally[own] += salt + (seen != 0);
     if (seen != 0) {
+        if (bits[own] == 0)
+            places[own] = first_place + (uint)get_group_id(0);
         bits[own] |= seen;
-        places[own] = first_place + (uint)get_group_id(0);
     }
 }
 
