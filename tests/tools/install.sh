@@ -42,21 +42,32 @@ programs() {
     packages "${absent[@]}"
 }
 
+# extract PACKAGE [FOLDER]: puts the package's files into target/tools/FOLDER.
+extract() {
+    local package=$1 folder=$tools/${2:-$1} download
+    if [[ -d $folder ]]; then return; fi
+    echo "Unpacking $package into target/tools"
+    refresh_apt "$package"
+    mkdir -p "$tools"
+    download=$(mktemp -d "$tools/download.XXXXXX")
+    (cd "$download" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package")
+    dpkg-deb --extract "$download"/*.deb "$download/files"
+    mv "$download/files" "$folder"
+    rm -r "$download"
+}
+
 # unpack PACKAGE PROGRAM [NAME]: makes the package's PROGRAM target/tools/bin/NAME.
 unpack() {
-    local package=$1 program=$2 name=${3:-$2} download
-    if [[ -x $tools/bin/$name ]]; then return; fi
+    extract "$1"
     mkdir -p "$tools/bin"
-    if [[ ! -d $tools/$package ]]; then
-        echo "Unpacking $package into target/tools"
-        refresh_apt "$package"
-        download=$(mktemp -d "$tools/download.XXXXXX")
-        (cd "$download" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package")
-        dpkg-deb --extract "$download"/*.deb "$download/files"
-        mv "$download/files" "$tools/$package"
-        rm -r "$download"
-    fi
-    ln -sf "../$package/usr/bin/$program" "$tools/bin/$name"
+    ln -sf "../$1/usr/bin/$2" "$tools/bin/${3:-$2}"
+}
+
+# Debian's kernel and its modules, for the QEMU guest.
+kernel() {
+    if [[ -d $tools/kernel ]]; then return; fi
+    refresh_apt linux-image-amd64
+    extract "$(apt-cache depends linux-image-amd64 | awk '$1 == "Depends:" { print $2 }')" kernel
 }
 
 # conda FOLDER PACKAGE...: puts conda-forge packages into target/tools/FOLDER.
@@ -170,7 +181,7 @@ alertmanager() {
 }
 
 if [[ $# -eq 0 ]]; then
-    echo "usage: $0 test|slow|compilers|demo|bench|portable|rust-for-TRIPLE|rpm|packaging|packaging-slow|arm64|mingw|msi|wine|lint..." >&2
+    echo "usage: $0 test|slow|compilers|guest|demo|bench|portable|rust-for-TRIPLE|rpm|packaging|packaging-slow|arm64|mingw|msi|wine|lint..." >&2
     exit 2
 fi
 for group; do
@@ -195,6 +206,12 @@ for group; do
         programs python3
         packages ocl-icd-libopencl1 pocl-opencl-icd
         compilers
+        ;;
+    guest)
+        packages ocl-icd-libopencl1 e2fsprogs
+        programs python3 strip:binutils qemu-system-x86_64:qemu-system-x86
+        extract busybox-static
+        kernel
         ;;
     demo)
         common
