@@ -34,50 +34,39 @@ fn assert_current(page: &str, parts: &[(&str, String)]) {
     }
 }
 
-fn metric_row(
-    name: &str,
-    kind: MetricType,
-    labels: impl Iterator<Item = &'static str>,
-    help: &str,
-) -> String {
-    let labels: Vec<_> = labels.map(|label| format!("`{label}`")).collect();
-    let kind = if kind == MetricType::COUNTER {
-        "counter"
-    } else {
-        "gauge"
+/// Each series with its own labels, and its help.
+fn series(
+    families: &[Family],
+    from_table: impl Fn(&properties::Gauge) -> bool,
+) -> Vec<(String, &'static str)> {
+    let spell = |name: &str, labels: &[&str]| match labels {
+        [] => format!("`{name}`"),
+        _ => format!("`{name}{{{}}}`", labels.join(",")),
     };
-    format!("| `{name}` | {kind} | {} | {help} |\n", labels.join(" "))
-}
-
-fn metric_table(families: &[Family], from_table: impl Fn(&properties::Gauge) -> bool) -> String {
-    let mut table =
-        "| metric | type | own labels | meaning |\n| --- | --- | --- | --- |\n".to_owned();
+    let mut all = Vec::new();
     for family in families {
-        table += &metric_row(
-            family.name,
-            family.kind,
-            family.labels.iter().copied(),
-            family.help,
-        );
+        let is_counter = family.kind == MetricType::COUNTER;
+        assert_eq!(family.name.ends_with("_total"), is_counter);
+        all.push((spell(family.name, family.labels), family.help));
     }
     let mut seen = BTreeSet::new();
     for row in properties::DEVICE {
-        if let Some(gauge) = row
-            .gauge
-            .filter(|gauge| from_table(gauge) && seen.insert(gauge.name))
-        {
-            let labels = gauge
-                .label
-                .map(|(label, _)| label)
-                .into_iter()
-                .chain(part_label(row.kind));
-            table += &metric_row(gauge.name, MetricType::GAUGE, labels, gauge.help);
+        let Some(gauge) = row.gauge else { continue };
+        if from_table(&gauge) && seen.insert(gauge.name) {
+            let own = gauge.label.map(|(label, _)| label);
+            let labels: Vec<_> = own.into_iter().chain(part_label(row.kind)).collect();
+            all.push((spell(gauge.name, &labels), gauge.help));
         }
     }
-    table
+    all
 }
 
-fn flag_row(flag: &Arg) -> String {
+fn metric_list(families: &[Family], from_table: impl Fn(&properties::Gauge) -> bool) -> String {
+    let item = |(name, help)| format!("- {name}: {help}\n");
+    series(families, from_table).into_iter().map(item).collect()
+}
+
+fn flag_item(flag: &Arg) -> String {
     let takes_value = flag.get_action().takes_values();
     let name = flag
         .get_value_names()
@@ -85,72 +74,48 @@ fn flag_row(flag: &Arg) -> String {
             names[0].to_string()
         });
     let usage = match flag.get_long() {
-        Some(long) if takes_value => format!("--{long} {name}"),
+        Some(long) if takes_value => format!("--{long}={name}"),
         Some(long) => format!("--{long}"),
         None => name,
     };
-    let help = flag
-        .get_long_help()
-        .or(flag.get_help())
-        .unwrap()
-        .to_string();
-    let mut meaning = help
-        .replacen("\n\n", ". ", 1)
-        .trim_end_matches('.')
-        .to_owned()
-        + ".";
+    let default = (flag.get_default_values().first())
+        .map_or(String::new(), |value| format!(" (`{}`)", value.display()));
+    let mut item = format!("- `{usage}`{default}: {}.", flag.get_help().unwrap());
     let choices: Vec<_> = flag
         .get_possible_values()
         .iter()
         .map(|value| format!("`{}`", value.get_name()))
         .collect();
     if takes_value && !choices.is_empty() {
-        meaning += &format!(" One of {}.", choices.join(", "));
+        item += &format!(" It is one of {}.", choices.join(", "));
     }
-    let default = flag
-        .get_default_values()
-        .first()
-        .map(|value| format!("`{}`", value.display()));
-    let variable = flag
-        .get_long()
-        .filter(|long| long.contains('.'))
-        .map(super::variables::variable_name);
-    let variable = variable
-        .map(|name| format!("<br>`{name}`"))
-        .unwrap_or_default();
-    format!(
-        "| `{usage}`{variable} | {} | {meaning} |\n",
-        default.unwrap_or_default()
-    )
+    item + "\n"
 }
 
-fn flag_table(command: &Command) -> String {
-    let rows: String = command.get_arguments().map(flag_row).collect();
-    if rows.is_empty() {
-        rows
-    } else {
-        format!("| flag | default | meaning |\n| --- | --- | --- |\n{rows}\n")
-    }
+fn flag_list(command: &Command) -> String {
+    let items: String = command.get_arguments().map(flag_item).collect();
+    if items.is_empty() { items } else { items + "\n" }
 }
 
 #[test]
 fn the_metrics_page_matches_the_code() {
+    let capabilities = series(catalog::CAPABILITY_FAMILIES, |gauge| gauge.capability);
     assert_current(
         "metrics.md",
         &[
             (
                 "problems",
-                metric_table(catalog::PROBLEM_FAMILIES, |_| false),
+                metric_list(catalog::PROBLEM_FAMILIES, |_| false),
             ),
             (
                 "devices",
-                metric_table(catalog::DEVICE_FAMILIES, |gauge| !gauge.capability),
+                metric_list(catalog::DEVICE_FAMILIES, |gauge| !gauge.capability),
             ),
-            ("probe", metric_table(catalog::PROBE_FAMILIES, |_| false)),
-            ("host", metric_table(catalog::HOST_FAMILIES, |_| false)),
+            ("probe", metric_list(catalog::PROBE_FAMILIES, |_| false)),
+            ("host", metric_list(catalog::HOST_FAMILIES, |_| false)),
             (
                 "capabilities",
-                metric_table(catalog::CAPABILITY_FAMILIES, |gauge| gauge.capability),
+                capabilities.iter().map(|(name, _)| format!("- {name}\n")).collect(),
             ),
         ],
     );
@@ -190,7 +155,7 @@ fn the_flags_page_matches_the_code() {
             "### {}\n\n{}.\n\n{}",
             command.get_name(),
             about.trim_end_matches('.'),
-            flag_table(command)
+            flag_list(command)
         )
     };
     assert_current(
@@ -198,7 +163,7 @@ fn the_flags_page_matches_the_code() {
         &[
             (
                 "flags",
-                format!("{}{}\n", flag_table(&program), flags::EPILOGUE),
+                format!("{}{}\n", flag_list(&program), flags::EPILOGUE),
             ),
             ("commands", program.get_subcommands().map(command).collect()),
         ],

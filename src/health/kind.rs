@@ -90,7 +90,7 @@ kinds! {
     MemoryShrunk: Warning, [OpenCLMemoryShrunk 30], "offers memory of a size that counts as usual",
         "A card with memory of its own offers under three quarters of what it once did.";
     CapabilityLost: Warning, [OpenCLCapabilityLost 30], "can do all that counts as usual",
-        "A card has [lost](#a-lost-capability) fp64, image support, an OpenCL version, or over a quarter of its compute units.";
+        "A card has lost fp64, image support, an OpenCL version, or over a quarter of its compute units.";
     StateNotSaved: Warning, [OpenCLInventoryNotSaved 15], "can save its state again",
         "The state directory cannot be written.";
     NoRecentProbe: Ok, [OpenCLNoRecentProbe 60], "is no longer overdue for a probe",

@@ -1,4 +1,4 @@
-//! Planted faults, and which of them the probe and the burn-in catch. docs/burn-in.md has the table.
+//! Planted faults, and which of them the probe and the burn-in catch. docs/burn-in.md sums them up.
 
 use serde_json::{Value, json};
 
