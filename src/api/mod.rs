@@ -4,6 +4,8 @@
 mod device;
 mod serials;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -43,16 +45,10 @@ pub fn events<'a>(
     serials: &'a Serials,
     host: &'a str,
 ) -> impl Serialize {
-    #[derive(Serialize)]
-    struct Events<'a> {
-        events: Vec<EventJson<'a>>,
-    }
-    Events {
-        events: events
-            .into_iter()
-            .map(|event| EventJson::new(event, serials, host))
-            .collect(),
-    }
+    let events = events
+        .into_iter()
+        .map(|it| EventJson::new(it, serials, host));
+    BTreeMap::from([("events", Vec::from_iter(events))])
 }
 
 #[derive(Serialize)]

@@ -23,7 +23,7 @@ address, a UUID, a serial number, or a glob with * and ? on the name of a device
 use commas, for several.
 
 Drivers are found where the loader looks: OCL_ICD_VENDORS, OCL_ICD_FILENAMES, OPENCL_VENDOR_PATH \
-and /etc/OpenCL/vendors. On Windows they are found in OCL_ICD_FILENAMES and the registry.";
+and /etc/OpenCL/vendors. On Windows they are found in the registry, and in OCL_ICD_FILENAMES unless the process is elevated.";
 
 #[derive(Args)]
 #[command(about = None, long_about = None)]
@@ -32,46 +32,36 @@ pub struct Flags {
     ///
     /// Each listing loads the driver in a new process and creates no context. This is how soon a
     /// lost device shows.
-    #[arg(long = "enumerate.interval", value_name = "DURATION", default_value = "15s", value_parser = duration, help_heading = "Devices", global = true)]
+    #[arg(long = "enumerate.interval", value_name = "DURATION", default_value = "15s", value_parser = duration)]
     enumerate_interval: Duration,
 
     /// The time between two listings while one of the driver's cards is runtime-suspended
     ///
     /// Loading a driver wakes its cards. One that leaves the bus is still missed at once, and a
     /// driver with a critical problem is asked as often as ever. Probes still wake a card.
-    #[arg(long = "enumerate.asleep-interval", value_name = "DURATION", default_value = "5m", value_parser = duration, help_heading = "Devices", global = true)]
+    #[arg(long = "enumerate.asleep-interval", value_name = "DURATION", default_value = "5m", value_parser = duration)]
     asleep_interval: Duration,
 
     /// How long a driver may take to list its devices before it counts as down
     ///
     /// Keep it long: NVIDIA's driver takes seconds for each card without persistence mode, and
     /// killing a driver at work can freeze a card.
-    #[arg(long = "enumerate.timeout", value_name = "DURATION", default_value = "60s", value_parser = duration, help_heading = "Devices", global = true)]
+    #[arg(long = "enumerate.timeout", value_name = "DURATION", default_value = "60s", value_parser = duration)]
     enumerate_timeout: Duration,
 
     /// How many devices this host should have, as in gpu=8
     ///
     /// This catches a card that was never seen. One that was seen once is reported missing anyway.
     /// One card under two platforms counts once, and a software renderer is no gpu.
-    #[arg(
-        long = "devices.expect",
-        value_name = "MATCH=COUNT",
-        help_heading = "Devices",
-        global = true
-    )]
+    #[arg(long = "devices.expect", value_name = "MATCH=COUNT")]
     expect: Vec<Several<Expectation>>,
 
     /// Leave devices out altogether: no series, no probe, never missing
-    #[arg(
-        long = "devices.exclude",
-        value_name = "MATCH",
-        help_heading = "Devices",
-        global = true
-    )]
+    #[arg(long = "devices.exclude", value_name = "MATCH")]
     exclude: Vec<Several<Selector>>,
 
     /// Also publish extensions, vector widths, image limits and the like
-    #[arg(long = "collector.capabilities", value_parser = BoolishValueParser::new(), help_heading = "Devices", global = true)]
+    #[arg(long = "collector.capabilities", value_parser = BoolishValueParser::new())]
     capabilities: bool,
 
     /// The time between two probes of a device
@@ -79,11 +69,11 @@ pub struct Flags {
     /// The first comes right after the start. Later ones are spread at random, so that a fleet does
     /// not probe in step. A device is probed at once when it returns or has a new driver, and again
     /// within a minute after a skip or a first failure.
-    #[arg(long = "probe.interval", value_name = "DURATION", default_value = "10m", value_parser = duration, help_heading = "Probe", global = true)]
+    #[arg(long = "probe.interval", value_name = "DURATION", default_value = "10m", value_parser = duration)]
     probe_interval: Duration,
 
     /// How long one probe may take before it counts as failed
-    #[arg(long = "probe.timeout", value_name = "DURATION", default_value = "60s", value_parser = duration, help_heading = "Probe", global = true)]
+    #[arg(long = "probe.timeout", value_name = "DURATION", default_value = "60s", value_parser = duration)]
     probe_timeout: Duration,
 
     /// The most memory that a probe's buffers take together
@@ -91,36 +81,31 @@ pub struct Flags {
     /// The default is 512MiB, and 2GiB on a GPU with 32 GiB or more. A probe also stays within an
     /// eighth of the device's memory. With less than about four times
     /// the device's last-level cache, it measures the cache.
-    #[arg(long = "probe.max-memory", value_name = "SIZE", value_parser = memory_size, help_heading = "Probe", global = true)]
+    #[arg(long = "probe.max-memory", value_name = "SIZE", value_parser = memory_size)]
     probe_max_memory: Option<u64>,
 
     /// Also probe NVIDIA cards that are in exclusive mode
     ///
     /// A job that starts on such a card during a probe is refused its context, so set this only
     /// where jobs pause the probes first. The commands `probe` and `check --probe` always probe them.
-    #[arg(long = "probe.exclusive-mode", value_parser = BoolishValueParser::new(), help_heading = "Probe", global = true)]
+    #[arg(long = "probe.exclusive-mode", value_parser = BoolishValueParser::new())]
     probe_exclusive_mode: bool,
 
     /// Give a card that a job is using a small probe, instead of none
     ///
     /// It checks the known answers in 16 MiB and in short launches, and measures nothing. It needs
     /// 1 GiB to be known to be free, and keeps off a card that is held or in exclusive mode.
-    #[arg(long = "probe.beside-jobs", value_parser = BoolishValueParser::new(), help_heading = "Probe", global = true)]
+    #[arg(long = "probe.beside-jobs", value_parser = BoolishValueParser::new())]
     probe_beside_jobs: bool,
 
     /// Run no periodic probe, so that no context is ever created
     ///
     /// The commands `probe` and `check --probe` still probe.
-    #[arg(long = "probe.disable", value_parser = BoolishValueParser::new(), help_heading = "Probe", global = true)]
+    #[arg(long = "probe.disable", value_parser = BoolishValueParser::new())]
     probe_disable: bool,
 
     /// Publish these devices, but never probe them
-    #[arg(
-        long = "probe.exclude",
-        value_name = "MATCH",
-        help_heading = "Probe",
-        global = true
-    )]
+    #[arg(long = "probe.exclude", value_name = "MATCH")]
     probe_exclude: Vec<Several<Selector>>,
 
     /// Where the inventory, problems, events, pauses and locks are kept
@@ -129,11 +114,11 @@ pub struct Flags {
     /// /var/lib/opencl-exporter where this user may write it (or read it, for a command that only
     /// reads); else opencl-exporter in $XDG_STATE_HOME or ~/.local/state. On Windows the last two
     /// are opencl-exporter in %ProgramData% and in %LOCALAPPDATA%.
-    #[arg(long = "state.directory", value_name = "DIRECTORY", value_hint = ValueHint::DirPath, help_heading = "Host", global = true)]
+    #[arg(long = "state.directory", value_name = "DIRECTORY", value_hint = ValueHint::DirPath)]
     state_directory: Option<PathBuf>,
 
     /// Where sysfs is mounted
-    #[arg(long = "path.sysfs", value_name = "DIRECTORY", default_value = os::SYSFS, value_hint = ValueHint::DirPath, help_heading = "Host", global = true)]
+    #[arg(long = "path.sysfs", value_name = "DIRECTORY", default_value = os::SYSFS, value_hint = ValueHint::DirPath)]
     sysfs: PathBuf,
 
     /// The least severe lines to log; `debug` adds one for every probe
@@ -141,9 +126,7 @@ pub struct Flags {
         long = "log.level",
         value_name = "LEVEL",
         default_value = "info",
-        ignore_case = true,
-        help_heading = "Host",
-        global = true
+        ignore_case = true
     )]
     pub log_level: LogLevel,
 
@@ -152,9 +135,7 @@ pub struct Flags {
         long = "log.format",
         value_name = "FORMAT",
         default_value = "logfmt",
-        ignore_case = true,
-        help_heading = "Host",
-        global = true
+        ignore_case = true
     )]
     pub log_format: LogFormat,
 }

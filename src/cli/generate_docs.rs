@@ -94,7 +94,11 @@ fn flag_item(flag: &Arg) -> String {
 
 fn flag_list(command: &Command) -> String {
     let items: String = command.get_arguments().map(flag_item).collect();
-    if items.is_empty() { items } else { items + "\n" }
+    if items.is_empty() {
+        items
+    } else {
+        items + "\n"
+    }
 }
 
 #[test]
@@ -115,7 +119,10 @@ fn the_metrics_page_matches_the_code() {
             ("host", metric_list(catalog::HOST_FAMILIES, |_| false)),
             (
                 "capabilities",
-                capabilities.iter().map(|(name, _)| format!("- {name}\n")).collect(),
+                capabilities
+                    .iter()
+                    .map(|(name, _)| format!("- {name}\n"))
+                    .collect(),
             ),
         ],
     );

@@ -53,7 +53,7 @@ struct Cli {
     ///
     /// The label feature.node.kubernetes.io/opencl-healthy is false on any critical problem. A node
     /// without a device is healthy, unless --devices.expect asks for one. The label expires five minutes after the daemon has stopped.
-    #[arg(long = "nfd.feature-file", value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Host", display_order = 200)]
+    #[arg(long = "nfd.feature-file", value_name = "FILE", value_hint = ValueHint::FilePath, display_order = 200)]
     feature_file: Option<PathBuf>,
 }
 
@@ -86,7 +86,19 @@ enum Command {
 }
 
 fn definition() -> clap::Command {
-    Cli::command().mut_args(variables::with_variable)
+    Cli::command().mut_args(|flag| variables::with_variable(grouped(flag)))
+}
+
+/// The first part of a flag's name gives its heading, and tells whether the commands take it too.
+fn grouped(flag: clap::Arg) -> clap::Arg {
+    let (heading, is_global) = match flag.get_long().and_then(|name| name.split('.').next()) {
+        Some("web") => ("Web", false),
+        Some("enumerate" | "devices" | "collector") => ("Devices", true),
+        Some("probe") => ("Probe", true),
+        Some("nfd") => ("Host", false),
+        _ => ("Host", true),
+    };
+    flag.help_heading(heading).global(is_global)
 }
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
@@ -162,21 +174,15 @@ fn parse(arguments: &[OsString]) -> Cli {
         })
 }
 
-async fn dispatch(
-    Cli {
-        command,
-        web,
-        flags,
-        feature_file,
-    }: Cli,
-) -> anyhow::Result<ExitCode> {
-    match command {
+async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
+    let flags = cli.flags;
+    match cli.command {
         None => {
             let rounds = RoundSettings {
                 prober: Prober::Periodic,
                 ..flags.rounds(Access::Write)
             };
-            daemon::run(&web, feature_file, flags.settings(), rounds).await?;
+            daemon::run(&cli.web, cli.feature_file, flags.settings(), rounds).await?;
         }
         Some(Command::List(list)) => list.run(&flags).await?,
         Some(Command::Probe(probe)) => return probe.run(&flags).await,

@@ -1,11 +1,11 @@
 //! `pause`: a named hold on the probes of some cards or of all, or on every use of a driver.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use serde::Serialize;
 
 use super::flags::Flags;
 use super::values::{Several, duration};
@@ -149,10 +149,6 @@ async fn seen_by_daemon(hold: &Hold, directory: &StateDirectory) -> anyhow::Resu
 }
 
 async fn print_problems(mut monitor: Monitor, hold: &Hold) -> std::io::Result<()> {
-    #[derive(Serialize)]
-    struct Job {
-        problems: Vec<ProblemJson>,
-    }
     let verdict = monitor.verdict().await;
     // What was stored may be old, but for a wrong result. A driver upgrade drains no node.
     let is_sure = |problem: &Problem| {
@@ -166,9 +162,7 @@ async fn print_problems(mut monitor: Monitor, hold: &Hold) -> std::io::Result<()
         .problems
         .iter()
         .filter(|it| it.status() == Status::Critical && is_sure(it) && is_of_a_held_card(it));
-    let job = Job {
-        problems: problems.map(ProblemJson::from).collect(),
-    };
+    let job = BTreeMap::from([("problems", Vec::from_iter(problems.map(ProblemJson::from)))]);
     terminal::print(&(serde_json::to_string(&job)? + "\n"))
 }
 

@@ -1,5 +1,7 @@
 //! `probe`: the daemon's probe, now, once.
 
+use std::collections::BTreeMap;
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::bail;
@@ -46,13 +48,7 @@ impl Probe {
             let devices = results
                 .iter()
                 .map(|(device, outcome)| Reported::new(device, outcome, &verdict));
-            terminal::print_json(&Report {
-                devices: devices.collect(),
-            })?;
-            verdict
-                .problems
-                .iter()
-                .for_each(|problem| terminal::warn(&problem.text));
+            print_results(devices, &verdict)?;
         } else {
             terminal::print(&(table(&results) + &terminal::problems(&verdict.problems)))?;
         }
@@ -70,9 +66,11 @@ impl Probe {
     }
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    devices: Vec<Reported<'a>>,
+/// The problems go to standard error, where they do not spoil the JSON.
+pub fn print_results(devices: impl Iterator<Item: Serialize>, verdict: &Verdict) -> io::Result<()> {
+    terminal::print_json(&BTreeMap::from([("devices", Vec::from_iter(devices))]))?;
+    (verdict.problems.iter()).for_each(|problem| terminal::warn(&problem.text));
+    Ok(())
 }
 
 #[derive(Serialize)]

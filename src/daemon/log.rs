@@ -5,7 +5,7 @@ use tracing::{debug, error, info, warn};
 use crate::health::setup;
 use crate::health::{Event, EventKind, Problem, Status, Verdict};
 use crate::model::{
-    Device, NvmlAnswer, NvmlStatus, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units,
+    Device, NvmlStatus, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units,
 };
 use crate::state::State;
 
@@ -105,15 +105,10 @@ pub fn update(state: &State, update: &Update) {
             .device(*device)
             .into_iter()
             .for_each(|device| probe(device, outcome)),
-        Update::NvmlAnswered(
-            _,
-            _,
-            NvmlAnswer {
-                status: NvmlStatus::Silent(cause),
-                ..
-            },
-        ) if !matches!(state.nvml(), NvmlStatus::Silent(_)) => {
-            warn!(%cause, "NVML does not answer; what it last said of each card stands");
+        Update::NvmlAnswered(_, _, answer) if !matches!(state.nvml(), NvmlStatus::Silent(_)) => {
+            if let NvmlStatus::Silent(cause) = &answer.status {
+                warn!(%cause, "NVML does not answer; what it last said of each card stands");
+            }
         }
         Update::NotAsked { driver, cause }
             if !state.not_asked().any(|it| it == (driver, cause)) =>

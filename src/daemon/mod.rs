@@ -140,10 +140,7 @@ impl Daemon {
             | Update::NvmlIsLate(_) => (false, true),
             _ => (true, true),
         };
-        let listed = match &update {
-            Update::Enumerated { driver, .. } => Some(driver.clone()),
-            _ => None,
-        };
+        let listed = update.listing().map(|(driver, _)| driver);
         self.monitor.apply(update);
         let knowledge = &mut self.monitor.knowledge;
         if looks_around {

@@ -25,14 +25,9 @@ pub fn candidates(snapshot: &Snapshot, history: &History) -> Vec<Problem> {
     found.extend(of_host(snapshot));
     found.extend(unlisted::candidates(snapshot));
     let installed = snapshot.drivers.iter().map(|driver| &driver.name);
-    for name in installed
-        .chain(history.drivers.keys())
-        .collect::<BTreeSet<_>>()
-    {
-        found.extend(of_driver(
-            &DriverView::new(snapshot, &history.devices, name),
-            history,
-        ));
+    for name in BTreeSet::from_iter(installed.chain(history.drivers.keys())) {
+        let driver = DriverView::new(snapshot, &history.devices, name);
+        found.extend(of_driver(&driver, history));
     }
     for (device, record) in device::with_records(snapshot, &history.devices) {
         found.extend(of_device(snapshot, history, device, record));
@@ -122,19 +117,15 @@ fn of_device(
     device: &Device,
     record: &DeviceRecord,
 ) -> Vec<Problem> {
-    let (card, settings) = (&record.card, &snapshot.settings);
+    let (card, hardware, settings) = (&record.card, &record.hardware, &snapshot.settings);
     let is_probed = settings.probes(device);
     let absence = match record.sighting {
         Sighting::Working => None,
-        Sighting::Unavailable => Some(match record.hardware.fault() {
+        Sighting::Unavailable => Some(match hardware.fault() {
             Some(fault) => wording::condemned(card, fault),
             None => wording::device_unavailable(card, device),
         }),
-        Sighting::Missing => Some(wording::device_missing(
-            card,
-            device,
-            record.is_on_bus(device),
-        )),
+        Sighting::Missing => Some(wording::device_missing(record, device)),
         Sighting::PassedThrough if device.may_be_hidden_by_mig() => None,
         Sighting::PassedThrough => Some(wording::passed_through(card)),
     };
@@ -162,28 +153,18 @@ fn of_device(
             .then(|| wording::no_recent_probe(card, device, Hold::on(&snapshot.holds, device))),
     ];
     if !device.is_passed_through() && is_first_at_its_address(snapshot, device) {
-        found.push(wording::hardware_errors(card, &record.hardware));
-        found.push(
-            record
-                .hardware
-                .held_back()
-                .map(|it| wording::held_back(card, it)),
-        );
+        found.push(wording::hardware_errors(card, hardware));
+        found.push(hardware.held_back().map(|it| wording::held_back(card, it)));
     }
     if record.sighting != Sighting::PassedThrough {
-        let narrowed = record.narrowed_link(snapshot.is_virtual);
-        found.push(
-            record
-                .memory
-                .shrunk()
-                .map(|(now, once)| wording::memory_shrunk(card, now, once)),
+        let (shrunk, narrowed) = (
+            record.memory.shrunk(),
+            record.narrowed_link(snapshot.is_virtual),
         );
+        found.push(shrunk.map(|(now, once)| wording::memory_shrunk(card, now, once)));
         found.push(narrowed.map(|(link, best)| wording::link_narrowed(card, link, best)));
-        let hardware = &record.hardware;
-        found.push(wording::capability_lost(
-            card,
-            &hardware.abilities.losses(&card.platform),
-        ));
+        let losses = hardware.abilities.losses(&card.platform);
+        found.push(wording::capability_lost(card, &losses));
         if is_probed && !device.description.runs_on_the_cpu() {
             found.push(slow(snapshot, history, device, record, narrowed.is_some()));
         }

@@ -38,7 +38,7 @@ pub struct DeviceRecord {
     /// The link at the last `clear`.
     pub accepted_link: Option<Link>,
     /// The driver version before the present one, and when it changed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_driver: Option<(Text, Moment)>,
     #[serde(default, skip_serializing_if = "HardwareRecord::is_blank")]
     pub hardware: HardwareRecord,
@@ -289,10 +289,14 @@ impl DeviceRecord {
         }
     }
 
-    /// Gives the old mode, if its card has a new one. The list may change a listing later than the
+    /// Gives both modes, if its card has a new one. The list may change a listing later than the
     /// mode, so what is usual begins anew with either.
-    pub fn follow_partitioning(&mut self, device: &Device, listed: usize) -> Option<Partitioning> {
-        let mode = device.description.partitioning.clone()?;
+    pub fn follow_partitioning<'a>(
+        &mut self,
+        device: &Device,
+        listed: impl Iterator<Item = &'a Device>,
+    ) -> Option<(Partitioning, Partitioning)> {
+        let (mode, listed) = (device.description.partitioning.clone()?, listed.count());
         let (old_mode, old_count) = self
             .hardware
             .partitioning
@@ -304,7 +308,7 @@ impl DeviceRecord {
             self.hardware.abilities.forget_units();
         }
         self.hardware.partitioning = Some((mode.clone(), count));
-        (mode != old_mode).then_some(old_mode)
+        (mode != old_mode).then_some((old_mode, mode))
     }
 
     /// The link and what it should be, if it is less.

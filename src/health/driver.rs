@@ -1,7 +1,6 @@
 //! What is remembered of one driver, and what its devices say about it.
 
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::device::{self, DeviceRecord, Sighting};
@@ -102,9 +101,5 @@ impl<'a> DriverView<'a> {
 }
 
 fn are_several<'a>(devices: impl Iterator<Item = &'a Device>) -> bool {
-    devices
-        .map(|device| &device.id)
-        .collect::<BTreeSet<_>>()
-        .len()
-        > 1
+    !devices.map(|device| &device.id).all_equal()
 }

@@ -1,36 +1,34 @@
 //! What has happened on this host, kept within a bound.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Kind, Problem, Subject};
-use crate::model::{Description, Device, Labels, Partitioning, Text, Timestamp};
+use crate::model::label_values;
+use crate::model::{Labels, Text, Timestamp};
 
 const MAX_EVENTS: usize = 1000;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize,
-)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-pub enum EventKind {
-    ProblemBegan,
-    ProblemEnded,
-    WrongAgain,
-    Episode,
-    DeviceFound,
-    DeviceForgotten,
-    DeviceIdChanged,
-    CardReplaced,
-    DriverChanged,
-    Repartitioned,
-    Cleared,
-    HostRebooted,
-    BurnIn,
+label_values! {
+    pub enum EventKind {
+        ProblemBegan,
+        ProblemEnded,
+        WrongAgain,
+        Episode,
+        DeviceFound,
+        DeviceForgotten,
+        DeviceIdChanged,
+        CardReplaced,
+        DriverChanged,
+        Repartitioned,
+        Cleared,
+        HostRebooted,
+        BurnIn,
+    }
 }
 
 /// The stored format of a line of `events.jsonl`.
@@ -44,23 +42,14 @@ pub struct Event {
     pub text: Text,
     pub subject: Subject,
     /// For a wrong result: the card's last pass before it.
-    #[serde(
-        default,
-        rename = "last_pass_ms",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(rename = "last_pass_ms", skip_serializing_if = "Option::is_none")]
     pub last_pass: Option<Timestamp>,
     #[serde(flatten)]
     unknown: serde_json::Map<String, Value>,
 }
 
 impl Event {
-    pub(super) fn new(
-        at: Timestamp,
-        kind: EventKind,
-        subject: Subject,
-        text: impl Into<Text>,
-    ) -> Self {
+    pub(super) fn new(at: Timestamp, kind: EventKind, subject: Subject, text: &str) -> Self {
         Self {
             at,
             kind,
@@ -93,85 +82,21 @@ impl Event {
             && platforms[0] == platforms[1]
     }
 
-    pub(super) fn of_problem(
-        at: Timestamp,
-        kind: EventKind,
-        problem: &Problem,
-        text: impl Into<Text>,
-    ) -> Self {
+    pub(super) fn of_problem(at: Timestamp, kind: EventKind, of: &Problem, text: &str) -> Self {
         Self {
-            problem: Some(problem.kind),
-            ..Self::new(at, kind, problem.subject.clone(), text)
+            problem: Some(of.kind),
+            ..Self::new(at, kind, of.subject.clone(), text)
         }
     }
 
-    pub(super) fn of_card(at: Timestamp, kind: EventKind, card: &Labels, what: &str) -> Self {
-        Self::new(
-            at,
-            kind,
-            Subject::Device(card.clone().into()),
-            format!("{card} {what}"),
-        )
+    pub fn of_card(at: Timestamp, kind: EventKind, card: &Labels, what: &str) -> Self {
+        let subject = Subject::Device(card.clone().into());
+        Self::new(at, kind, subject, &format!("{card} {what}"))
     }
 
-    pub fn of_burn_in(at: Timestamp, card: &Labels, summary: &str) -> Self {
-        Self::of_card(at, EventKind::BurnIn, card, summary)
-    }
-
-    pub(super) fn of_discovery(at: Timestamp, card: &Labels) -> Self {
-        let what = format!(
-            "was found, with driver {} {}",
-            card.driver, card.driver_version
-        );
-        Self::of_card(at, EventKind::DeviceFound, card, &what)
-    }
-
-    pub(super) fn of_replacement(at: Timestamp, old: &Labels, new: &Device) -> Self {
-        let identity = Labels::from(new)
-            .identity()
-            .map(|it| it.to_string())
-            .unwrap_or_default();
-        Self::of_card(
-            at,
-            EventKind::CardReplaced,
-            old,
-            &format!("was replaced by the card {identity}"),
-        )
-    }
-
-    pub(super) fn of_upgrade(
-        at: Timestamp,
-        old: &Labels,
-        new: &Labels,
-        differences: &str,
-    ) -> Option<Self> {
-        let (from, to) = (&*old.driver_version, &*new.driver_version);
-        (from != to && ![from, to].contains(&Description::UNKNOWN)).then(|| {
-            let what = format!("went from driver version {from} to {to}{differences}");
-            Self::of_card(at, EventKind::DriverChanged, new, &what)
-        })
-    }
-
-    pub(super) fn of_partitioning(
-        at: Timestamp,
-        device: &Device,
-        old: &Partitioning,
-    ) -> Option<Self> {
-        let what = format!(
-            "was repartitioned, from {old} to {}",
-            device.description.partitioning.as_ref()?
-        );
-        Some(Self::of_card(
-            at,
-            EventKind::Repartitioned,
-            &device.into(),
-            &what,
-        ))
-    }
-
-    pub(super) fn of_new_id(at: Timestamp, old: &Labels, new: &Labels) -> Option<Self> {
-        let what = || format!("had the id {}", old.id);
-        (old.id != new.id).then(|| Self::of_card(at, EventKind::DeviceIdChanged, new, &what()))
+    pub(super) fn of_driver(at: Timestamp, kind: EventKind, name: &Text, what: &str) -> Self {
+        let subject = Subject::Driver(name.clone());
+        Self::new(at, kind, subject, &format!("driver {name} {what}"))
     }
 }
 
@@ -237,12 +162,9 @@ fn most_dispensable(events: &[Event]) -> usize {
         let kind = event.problem.is_none().then_some(event.kind);
         (event.subject.key(), event.problem, kind)
     });
-    let mut repeats = BTreeMap::<_, usize>::new();
-    for theme in themes.clone() {
-        *repeats.entry(theme).or_default() += 1;
-    }
+    let repeats = themes.clone().counts();
     let worth = themes.map(|theme| (Reverse(repeats[&theme]), theme.1 == Some(Kind::WrongResult)));
-    worth.zip(0..).min().map_or(0, |(_, index)| index)
+    worth.position_min().unwrap_or(0)
 }
 
 impl FromIterator<Event> for EventLog {

@@ -24,13 +24,13 @@ pub struct HardwareRecord {
     held_back: Option<HeldBack>,
     pub abilities: Abilities,
     /// With the count of its card's listed partitions.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub partitioning: Option<(Partitioning, usize)>,
     /// As NVML has told.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_in_guest: bool,
     /// That it has had under load in this slot.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub best_link: Option<Link>,
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,

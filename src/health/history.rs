@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Clock;
@@ -11,6 +12,7 @@ use super::driver::{DriverRecord, DriverView};
 use super::episodes::Observed;
 use super::problem::Ended;
 use super::{Event, EventKind, Now, Problem, Subject, wording};
+use crate::model::Description;
 use crate::model::{Device, Flag, Handle, Labels, PauseScope, Settings, Snapshot, Text, Timestamp};
 
 /// This, less its `Supplement`, is the stored format of `health.json`.
@@ -26,7 +28,7 @@ pub struct History {
     #[serde(default, skip_serializing_if = "Convictions::are_untouched")]
     pub convictions: Convictions,
     /// Of the daemon or `metrics`, for a command that stands in for them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub settings: Option<Settings>,
 }
 
@@ -88,17 +90,15 @@ impl History {
 
     /// Gives an event if the card had a wrong result already. The first one opens a problem.
     pub fn convict(&mut self, conviction: Conviction, tested: &Labels) -> Option<Event> {
-        let what = format!(
-            "computed a wrong result again: {}",
-            conviction.results.latest
-        );
-        let event = Event::of_card(
-            conviction.at,
-            EventKind::WrongAgain,
-            &conviction.card,
-            &what,
-        )
-        .after_pass(conviction.last_pass);
+        let Conviction {
+            card,
+            results,
+            at,
+            last_pass,
+            ..
+        } = &conviction;
+        let what = format!("computed a wrong result again: {}", results.latest);
+        let event = Event::of_card(*at, EventKind::WrongAgain, card, &what).after_pass(*last_pass);
         self.convictions.add(conviction, tested).then_some(event)
     }
 
@@ -125,12 +125,11 @@ impl History {
 
     pub fn clear_driver(&mut self, name: &Text, time: Timestamp) -> Option<Event> {
         self.drivers.get_mut(name)?.episodes.clear();
-        let text = format!("driver {name} was cleared");
-        Some(Event::new(
+        Some(Event::of_driver(
             time,
             EventKind::Cleared,
-            Subject::Driver(name.clone()),
-            text,
+            name,
+            "was cleared",
         ))
     }
 
@@ -144,12 +143,8 @@ impl History {
             self.devices
                 .iter_mut()
                 .for_each(|record| record.hardware.reboot());
-            events.push(Event::new(
-                now.time,
-                EventKind::HostRebooted,
-                Subject::Host,
-                "the host has rebooted",
-            ));
+            let (kind, text) = (EventKind::HostRebooted, "the host has rebooted");
+            events.push(Event::new(now.time, kind, Subject::Host, text));
         }
         self.follow_identities(snapshot, now.time, &mut events);
 
@@ -172,6 +167,8 @@ impl History {
     /// Gives each device its record, and drops those of the devices that are no longer known.
     fn follow_identities(&mut self, snapshot: &Snapshot, time: Timestamp, events: &mut Vec<Event>) {
         let (mut earlier, moment) = (std::mem::take(&mut self.devices), self.clock.moment());
+        let mut tell =
+            |kind, card: &Labels, what: &str| events.push(Event::of_card(time, kind, card, what));
         let mut take = |handle| {
             let at = earlier
                 .iter()
@@ -179,14 +176,16 @@ impl History {
             Some(earlier.remove(at))
         };
         let (mut replaced, mut paired) = (Vec::new(), Vec::new());
-        for device in snapshot.devices.iter().chain(&snapshot.excluded) {
+        for device in snapshot.all_devices() {
             let mut record = take(device.live.handle);
             let is_known = |card: &Labels| self.convictions.know(card);
             // A new MIG instance has a new UUID, and is the same card.
             if let Some(old) = record.take_if(|record| record.is_replaced_by(device, is_known))
                 && !device.description.is_mig_instance()
             {
-                events.push(Event::of_replacement(time, &old.card, device));
+                let new = Labels::from(device).identity().iter().join("");
+                let what = format!("was replaced by the card {new}");
+                tell(EventKind::CardReplaced, &old.card, &what);
                 replaced.push(old.card);
             }
             paired.push((device, record, device.live.predecessor.and_then(&mut take)));
@@ -213,53 +212,44 @@ impl History {
                     && it.description.platform == device.description.platform
                     && it.card() == device.card()
             });
-            let listed = device
-                .description
-                .partitioning
-                .as_ref()
-                .map_or(0, |_| partitions.count());
-            if let Some(old) = record.follow_partitioning(device, listed)
+            if let Some((old, new)) = record.follow_partitioning(device, partitions)
                 && !device.description.is_partition()
                 && repartitioned.insert(device.card())
             {
-                events.extend(Event::of_partitioning(time, device, &old));
+                let what = format!("was repartitioned, from {old} to {new}");
+                tell(EventKind::Repartitioned, &device.into(), &what);
             }
-            let differences = record.follow_abilities(device);
-            let upgrade = Event::of_upgrade(
-                time,
-                &old,
-                &record.card,
-                &wording::differences(&differences),
-            );
-            if upgrade.is_some() {
-                record.earlier_driver = Some((old.driver_version.clone(), moment));
+            let differences = wording::differences(&record.follow_abilities(device));
+            let card = &record.card;
+            let (from, to) = (&*old.driver_version, &*card.driver_version);
+            let is_upgraded = from != to && ![from, to].contains(&Description::UNKNOWN);
+            if is_upgraded {
+                record.earlier_driver = Some((from.into(), moment));
             }
-            if snapshot.settings.shows(device) {
-                events.extend(is_new.then(|| Event::of_discovery(time, &record.card)));
-                events.extend(upgrade);
-                events.extend(Event::of_new_id(time, &old, &record.card));
+            let is_shown = snapshot.settings.shows(device);
+            if is_shown && is_new {
+                let what = format!("was found, with driver {} {to}", card.driver);
+                tell(EventKind::DeviceFound, card, &what);
             }
-            let (now, is_steady) = (
-                record.card.clone(),
-                record.has_steady_uuid() || record.card.unique_id.is_some(),
-            );
+            if is_shown && is_upgraded {
+                let what = format!("went from driver version {from} to {to}{differences}");
+                tell(EventKind::DriverChanged, card, &what);
+            }
+            if is_shown && old.id != card.id {
+                let what = format!("had the id {}", old.id);
+                tell(EventKind::DeviceIdChanged, card, &what);
+            }
             moves.push(Whereabouts {
                 before,
-                now,
+                now: card.clone(),
                 is_listed,
-                is_steady,
+                is_steady: record.has_steady_uuid() || card.unique_id.is_some(),
             });
             self.devices.push(record);
         }
-        let forgotten = |old: &DeviceRecord| {
-            Event::of_card(time, EventKind::DeviceForgotten, &old.card, "was forgotten")
-        };
-        events.extend(
-            earlier
-                .iter()
-                .filter(|it| !it.is_partition())
-                .map(forgotten),
-        );
+        for old in earlier.iter().filter(|it| !it.is_partition()) {
+            tell(EventKind::DeviceForgotten, &old.card, "was forgotten");
+        }
         self.follow_moves(&moves, &replaced);
     }
 
@@ -315,15 +305,7 @@ impl History {
             fails_probes: all_fail,
             failure_is_excused: is_down,
         };
-        let of_driver_event = |what: &str| {
-            let text = format!("driver {name} {what}");
-            Event::new(
-                time,
-                EventKind::Episode,
-                Subject::Driver(name.clone()),
-                text,
-            )
-        };
+        let of_driver_event = |what: &str| Event::of_driver(time, EventKind::Episode, name, what);
         if let Some(failure) = driver.take_recovery(view.status) {
             let blip = Observed {
                 is_absent: true,

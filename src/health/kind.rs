@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use strum::{Display, VariantArray};
+use serde::Serialize;
+use strum::Display;
 
 /// Worst first: a known fault outweighs what cannot be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize)]
@@ -20,12 +20,7 @@ pub enum Status {
 /// its subject when it ends, and when it is open. The manual's table is made from them.
 macro_rules! kinds {
     ($($kind:ident: $status:ident, [$($alert:ident $minutes:literal)?], $over:literal, $help:literal;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, VariantArray, Serialize, Deserialize)]
-        #[strum(serialize_all = "snake_case")]
-        #[serde(rename_all = "snake_case")]
-        pub enum Kind {
-            $($kind),*
-        }
+        crate::model::label_values! { pub enum Kind { $($kind),* } }
 
         impl Kind {
             pub fn status(self) -> Status {

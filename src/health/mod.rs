@@ -36,7 +36,7 @@ pub use problem::{Problem, Subject};
 pub use readiness::Readiness;
 pub use supplement::Supplement;
 pub use verdict::{Condition, Verdict};
-pub use wording::RUN_DOCTOR;
+pub use wording::{RUN_DOCTOR, holder};
 
 use crate::model::Snapshot;
 use problem::Ended;
@@ -69,12 +69,8 @@ pub fn judge(snapshot: Snapshot, history: &mut History, now: &Now) -> (Verdict, 
             Some((_, cause)) => format!("Now explained by {cause}: {}", over.text),
             None => ending::text(over, &snapshot, history),
         };
-        events.push(Event::of_problem(
-            now.time,
-            EventKind::ProblemEnded,
-            over,
-            text,
-        ));
+        let event = Event::of_problem(now.time, EventKind::ProblemEnded, over, &text);
+        events.push(event);
         history.ended.retain(|ended| !ended.is_of(over));
         history.ended.push(Ended::new(over, moment));
     }
@@ -87,10 +83,8 @@ pub fn judge(snapshot: Snapshot, history: &mut History, now: &Now) -> (Verdict, 
             .labels()
             .filter(|_| new.kind == Kind::WrongResult);
         let last_pass = card.and_then(|card| history.convictions.of(card)?.last_pass);
-        events.push(
-            Event::of_problem(now.time, EventKind::ProblemBegan, new, &*new.text)
-                .after_pass(last_pass),
-        );
+        let event = Event::of_problem(now.time, EventKind::ProblemBegan, new, &new.text);
+        events.push(event.after_pass(last_pass));
     }
     history.ended.retain(|ended| ended.is_recent(moment));
     history.open = open;

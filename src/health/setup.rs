@@ -43,12 +43,11 @@ pub fn mistyped(settings: &Settings) -> impl Iterator<Item = SetupProblem> {
 /// An exclusion that misses lets a card be probed. An expectation that misses is a problem of its own.
 pub fn unmatched(snapshot: &Snapshot) -> impl Iterator<Item = SetupProblem> {
     let matches = |selector: &Selector| {
-        let mut devices = snapshot.devices.iter().chain(&snapshot.excluded);
-        devices.any(|device| selector.matches(device))
+        snapshot.all_devices().any(|it| selector.matches(it))
             || snapshot
                 .unlisted
                 .iter()
-                .any(|gpu| selector.is_address(gpu.address))
+                .any(|it| selector.is_address(it.address))
     };
     let settings = &snapshot.settings;
     let flags = [

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::clock::Moment;
@@ -127,9 +128,6 @@ impl Speeds {
 }
 
 fn sorted<'a>(all: impl Iterator<Item = &'a Figures>, figure: Figure) -> Vec<u64> {
-    let mut figures: Vec<_> = all
-        .filter_map(|figures| figures.get(&figure).copied())
-        .collect();
-    figures.sort_unstable();
-    figures
+    let figures = all.filter_map(|figures| figures.get(&figure).copied());
+    figures.sorted().collect()
 }

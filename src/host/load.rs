@@ -7,7 +7,8 @@ use crate::os::{self, Ticks};
 
 const SAMPLE: Duration = Duration::from_millis(250);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, derive_more::Display)]
+#[display("{busy_cores:.1} of the host's {cores} cores are in use")]
 pub struct Load {
     pub busy_cores: f64,
     pub cores: usize,
@@ -34,16 +35,6 @@ impl Load {
             busy_cores: after.cores as f64 * busy as f64 / (busy + idle).max(1) as f64,
             cores: after.cores,
         })
-    }
-}
-
-impl std::fmt::Display for Load {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { busy_cores, cores } = self;
-        write!(
-            formatter,
-            "{busy_cores:.1} of the host's {cores} cores are in use"
-        )
     }
 }
 

@@ -1,13 +1,11 @@
 //! How long a client may take over each step, at the cost of no timer for each request.
 
 use std::cell::Cell;
-use std::io::{self, IoSlice};
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{Instant, sleep_until};
+use tokio_util::io::InspectReader;
 
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 /// Above the longest scrape interval that Prometheus advises, so that it keeps its connection.
@@ -50,54 +48,16 @@ impl Deadline {
             sleep_until(due.min(now + REQUEST_TIME)).await;
         }
     }
-}
 
-/// A stream that starts the clock at the first byte of each later request.
-pub struct Timed<'a, S> {
-    pub stream: S,
-    pub deadline: &'a Deadline,
-}
-
-impl<S: AsyncRead + Unpin> AsyncRead for Timed<'_, S> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
-        if self.deadline.0.get().0 == Phase::Served {
-            self.deadline.enter(Phase::Receiving);
-        }
-        Poll::Ready(Ok(()))
-    }
-}
-
-impl<S: AsyncWrite + Unpin> AsyncWrite for Timed<'_, S> {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(context, bytes)
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        pieces: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(context, pieces)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
+    /// The stream starts the clock at the first byte of each later request.
+    pub fn watch<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        stream: S,
+    ) -> impl AsyncRead + AsyncWrite + Unpin {
+        InspectReader::new(stream, |_: &[u8]| {
+            if self.0.get().0 == Phase::Served {
+                self.enter(Phase::Receiving);
+            }
+        })
     }
 }

@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use super::config::Policy;
 use super::connections::Client;
 use super::content::Content;
-use super::deadline::{Phase, Timed};
+use super::deadline::Phase;
 use super::gate::Gate;
 use super::page::Style;
 use super::routes::{self, Response};
@@ -70,7 +70,7 @@ impl Endpoint {
         }
         let policy = self.gate.policy_for_connection();
         let deadline = &client.deadline;
-        let mut stream = Timed { stream, deadline };
+        let mut stream = deadline.watch(stream);
         let Some(tls) = &policy.tls else {
             return Box::pin(self.speak_http(stream, client, &policy)).await;
         };

@@ -21,8 +21,7 @@ pub struct WebFlags {
         long = "web.listen-address",
         value_name = "ADDRESS",
         default_value = ":10146",
-        value_delimiter = ',',
-        help_heading = "Web"
+        value_delimiter = ','
     )]
     pub(super) listen_addresses: Vec<ListenAddress>,
 
@@ -34,9 +33,7 @@ pub struct WebFlags {
         long = "web.telemetry-path",
         value_name = "PATH",
         default_value = "/metrics",
-        value_parser = telemetry_path,
-        help_heading = "Web"
-    )]
+        value_parser = telemetry_path)]
     pub(super) telemetry_path: String,
 
     /// A YAML file that turns on TLS, client certificates, logins or a rate limit
@@ -46,9 +43,7 @@ pub struct WebFlags {
     #[arg(
         long = "web.config.file",
         value_name = "FILE",
-        value_hint = ValueHint::FilePath,
-        help_heading = "Web"
-    )]
+        value_hint = ValueHint::FilePath)]
     pub(super) config_file: Option<PathBuf>,
 
     /// Serve on the sockets that systemd passes in, and ignore the listen addresses
@@ -56,9 +51,7 @@ pub struct WebFlags {
     /// For a service that is started by a `.socket` unit with `ListenStream=`.
     #[arg(
         long = "web.systemd-socket",
-        value_parser = clap::builder::BoolishValueParser::new(),
-        help_heading = "Web"
-    )]
+        value_parser = clap::builder::BoolishValueParser::new())]
     pub(super) systemd_socket: bool,
 }
 
@@ -67,7 +60,7 @@ fn telemetry_path(text: &str) -> Result<String, &'static str> {
     if !text.starts_with('/') || !text.is_ascii() || !is_a_path {
         return Err("write a URL's path, such as /metrics: a leading slash, and no space, ? or #");
     }
-    if text != "/" && Route::fixed(text).is_some() {
+    if text != "/" && Route::from_str(text).is_ok() {
         return Err("another route has this path");
     }
     Ok(text.to_owned())

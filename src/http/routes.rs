@@ -18,32 +18,25 @@ const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
 const JSON: &str = "application/json";
 const TEXT: &str = "text/plain; charset=utf-8";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::EnumString)]
 pub enum Route {
+    /// Its path is a flag.
+    #[strum(disabled)]
     Metrics,
+    #[strum(serialize = "/")]
     Page,
+    #[strum(serialize = "/status.css")]
     Stylesheet,
+    #[strum(serialize = "/api/v1/devices")]
     Devices,
+    #[strum(serialize = "/api/v1/problems")]
     Problems,
+    #[strum(serialize = "/api/v1/events")]
     Events,
+    #[strum(serialize = "/-/healthy")]
     Healthy,
+    #[strum(serialize = "/-/ready")]
     Ready,
-}
-
-impl Route {
-    /// Every route but the metrics, whose path is a flag.
-    pub fn fixed(path: &str) -> Option<Self> {
-        match path {
-            "/" => Some(Self::Page),
-            "/status.css" => Some(Self::Stylesheet),
-            "/api/v1/devices" => Some(Self::Devices),
-            "/api/v1/problems" => Some(Self::Problems),
-            "/api/v1/events" => Some(Self::Events),
-            "/-/healthy" => Some(Self::Healthy),
-            "/-/ready" => Some(Self::Ready),
-            _ => None,
-        }
-    }
 }
 
 pub fn answer(
@@ -54,7 +47,7 @@ pub fn answer(
 ) -> Response {
     let route = match request.uri.path() {
         path if path == telemetry_path => Some(Route::Metrics),
-        path => Route::fixed(path),
+        path => path.parse().ok(),
     };
     let Some(route) = route else {
         return text(StatusCode::NOT_FOUND, "There is no such page.\n");

@@ -13,25 +13,18 @@ use crate::properties::{self, Property};
 pub fn add(exposition: &mut Exposition, verdict: &Verdict) {
     let series = &mut exposition.with_labels(&[]);
     let (snapshot, settings) = (&verdict.snapshot, &verdict.snapshot.settings);
-    series.add(
-        HOST_READY,
-        &[],
-        verdict.readiness().status() >= Status::Warning,
-    );
+    let is_ready = verdict.readiness().status() >= Status::Warning;
+    series.add(HOST_READY, &[], is_ready);
     series.add(UP, &[], snapshot.opencl_up);
     series.add(STATE_OK, &[], snapshot.state_error.is_none());
     series.add(PAUSED, &["probe"], snapshot.pause().is_some());
     series.add(PAUSED, &["all"], snapshot.pause() == Some(PauseScope::All));
     // The rules tell stale readings by this.
-    let mut devices = snapshot.devices.iter().chain(&snapshot.excluded);
-    let asleep = devices
-        .any(Device::is_asleep)
-        .then_some(settings.asleep_interval);
-    series.add(
-        ENUMERATE_INTERVAL,
-        &[],
-        asleep.max(Some(settings.enumerate_interval)),
-    );
+    let interval = match snapshot.all_devices().any(Device::is_asleep) {
+        true => settings.enumerate_interval.max(settings.asleep_interval),
+        false => settings.enumerate_interval,
+    };
+    series.add(ENUMERATE_INTERVAL, &[], interval);
     series.add(PROBE_INTERVAL, &[], settings.probe_interval);
     series.add(BUILD_INFO, &[env!("CARGO_PKG_VERSION")], true);
     for count in &snapshot.counts {

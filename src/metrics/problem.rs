@@ -29,29 +29,17 @@ pub fn add(exposition: &mut Exposition, verdict: &Verdict) {
 }
 
 fn labels(kind: Kind, subject: &Subject) -> [String; PROBLEM.labels.len()] {
-    let [
-        mut device_id,
-        mut model,
-        mut pci_address,
-        mut driver,
-        mut selector,
-    ] = Default::default();
-    match subject {
-        Subject::Host => {}
-        Subject::Driver(name) => driver = name.to_string(),
-        Subject::Expectation(text) => selector = text.to_string(),
-        Subject::Address(address) => pci_address = address.to_string(),
-        Subject::Device(card) => {
-            (device_id, model) = (card.id.to_string(), card.model.to_string());
-            pci_address = card.pci_address.map(String::from).unwrap_or_default();
-        }
-    }
-    [
+    let address = subject.labels().and_then(|card| card.pci_address);
+    let (kind, address) = (
         kind.to_string(),
-        device_id,
-        model,
-        pci_address,
-        driver,
-        selector,
-    ]
+        address.map(String::from).unwrap_or_default(),
+    );
+    let labels: [&str; PROBLEM.labels.len()] = match subject {
+        Subject::Host => [&kind, "", "", "", "", ""],
+        Subject::Device(card) => [&kind, &card.id, &card.model, &address, "", ""],
+        Subject::Address(address) => [&kind, "", "", address, "", ""],
+        Subject::Driver(name) => [&kind, "", "", "", name, ""],
+        Subject::Expectation(selector) => [&kind, "", "", "", "", selector],
+    };
+    labels.map(String::from)
 }

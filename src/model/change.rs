@@ -12,7 +12,7 @@ pub struct Request {
     #[serde(rename = "action")]
     pub change: Change,
     /// The card as the keeper has it, if the command has found it in another place.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub known_as: Option<Box<Labels>>,
     /// Its driver's other devices, of which the keeper knows nothing. Without them, a twin would
     /// be taken for the card once that has moved.
@@ -37,11 +37,7 @@ pub enum Change {
     Report {
         card: Box<Labels>,
         result: Reported,
-        #[serde(
-            default,
-            rename = "last_pass_ms",
-            skip_serializing_if = "Option::is_none"
-        )]
+        #[serde(rename = "last_pass_ms", skip_serializing_if = "Option::is_none")]
         last_pass: Option<Timestamp>,
     },
     /// Only an event. A wrong result comes in a report of its own.
@@ -55,7 +51,7 @@ pub enum Change {
         #[serde(rename = "wrong_result_ms")]
         wrong_result: Option<Timestamp>,
         /// The counts and capabilities that the person saw, where no daemon had read them.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         readings: Option<serde_json::Value>,
     },
     ClearDriver(Text),
@@ -79,28 +75,27 @@ impl Change {
         }
     }
 
+    pub fn result(&self) -> Option<&Reported> {
+        match self {
+            Self::Report { result, .. } => Some(result),
+            _ => None,
+        }
+    }
+
     /// A probe's result that the next probe gives again, and that leaves no event.
     pub fn is_routine(&self) -> bool {
-        matches!(
-            self,
-            Self::Report {
-                result: Reported::Passed | Reported::Failed,
-                ..
-            }
-        )
+        matches!(self.result(), Some(Reported::Passed | Reported::Failed))
     }
 
     /// The card, if this tells of its wrong result.
     pub fn wrong_card(&self) -> Option<&Labels> {
-        self.card()
-            .filter(|_| matches!(self, Self::Report { .. }) && !self.is_routine())
+        let is_wrong = matches!(self.result(), Some(Reported::WrongResult(_)));
+        self.card().filter(|_| is_wrong)
     }
 
     /// True when carrying out this one leaves nothing for `earlier` to do.
     pub fn supersedes(&self, earlier: &Self) -> bool {
-        let is_a_verdict =
-            matches!(self, Self::Report { result, .. } if *result != Reported::Failed);
-        is_a_verdict
+        self.result().is_some_and(|it| *it != Reported::Failed)
             && earlier.is_routine()
             && self.card().map(Labels::place) == earlier.card().map(Labels::place)
     }

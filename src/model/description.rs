@@ -1,14 +1,16 @@
 //! What a driver says that a device is.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
 use uuid::Uuid;
 
+use super::Identity;
 use super::Text;
+use super::label_values;
 
+/// Part of the stored format of the inventory, so a new field may be absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Description {
     pub platform: Text,
@@ -29,13 +31,18 @@ pub struct Description {
     /// whose figure moves with the host's memory.
     pub memory_bytes: Option<u64>,
     /// amdgpu's, which the partitions of a card share.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub unique_id: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub serial: Option<Text>,
     /// The N of its `/dev/nvidiaN`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub nvidia_minor: Option<u32>,
     /// None for a card that cannot be partitioned, or does not tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub partitioning: Option<Partitioning>,
     /// A whole card that was last listed together with a MIG instance, which thus does not hide it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_beside_mig: bool,
 }
 
@@ -43,12 +50,11 @@ pub struct Description {
 #[derive(Clone, Debug, PartialEq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Partitioning {
-    #[strum(to_string = "MIG off")]
+    #[display("MIG off")]
     MigOff,
-    #[strum(to_string = "MIG on")]
+    #[display("MIG on")]
     MigOn,
     /// amdgpu's, such as `SPX`.
-    #[strum(to_string = "{0}")]
     Compute(Text),
 }
 
@@ -120,6 +126,11 @@ impl Description {
         self.is_mig_instance() || both.is_some_and(|(mode, address)| mode.lacks(address.function))
     }
 
+    /// None unless both have an identity.
+    pub fn has_identity_of(&self, other: &Self) -> Option<bool> {
+        Identity::same(Identity::of(self).as_ref(), Identity::of(other).as_ref())
+    }
+
     pub fn runs_on_the_cpu(&self) -> bool {
         self.is_cpu() || self.is_software_renderer()
     }
@@ -174,9 +185,9 @@ impl Position {
 
 #[derive(Clone, Copy, Debug, PartialEq, Display)]
 pub enum GpuVendor {
-    #[strum(to_string = "NVIDIA")]
+    #[display("NVIDIA")]
     Nvidia,
-    #[strum(to_string = "AMD")]
+    #[display("AMD")]
     Amd,
     Intel,
 }
@@ -197,17 +208,19 @@ impl GpuVendor {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-pub enum DeviceType {
-    Gpu,
-    Cpu,
-    Accelerator,
-    Custom,
+label_values! {
+    pub enum DeviceType {
+        Gpu,
+        Cpu,
+        Accelerator,
+        Custom,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize,
+)]
+#[display("{domain:04x}:{bus:02x}:{device:02x}.{function}")]
 #[serde(into = "String", try_from = "String")]
 pub struct PciAddress {
     domain: u32,
@@ -244,18 +257,6 @@ impl PciAddress {
             function: 0,
             ..self
         }
-    }
-}
-
-impl fmt::Display for PciAddress {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            domain,
-            bus,
-            device,
-            function,
-        } = self;
-        write!(formatter, "{domain:04x}:{bus:02x}:{device:02x}.{function}")
     }
 }
 

@@ -10,16 +10,18 @@ use super::{
     Timestamp, is_pass_through,
 };
 
-/// Everything but `live` is kept in the inventory.
-#[derive(Clone, Debug, PartialEq)]
+/// The stored format of a device in the inventory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Device {
     pub id: Text,
     pub driver: Text,
     pub description: Description,
     pub presence: Presence,
     /// Zero for a device that only a command has seen.
+    #[serde(rename = "last_seen_ms")]
     pub last_seen: Timestamp,
     pub probes: ProbeHistory,
+    #[serde(skip)]
     pub live: Live,
 }
 

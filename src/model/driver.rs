@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, VariantArray};
 
+use super::label_values;
 use super::{Description, Tally, Text, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,27 +69,14 @@ impl DriverFailure {
     }
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Display,
-    VariantArray,
-    Serialize,
-    Deserialize,
-)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-pub enum DriverFailureReason {
-    IcdFile,
-    Load,
-    Error,
-    Timeout,
-    Crash,
+label_values! {
+    pub enum DriverFailureReason {
+        IcdFile,
+        Load,
+        Error,
+        Timeout,
+        Crash,
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

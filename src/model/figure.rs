@@ -1,8 +1,9 @@
 //! The speeds that a probe measures.
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, VariantArray};
+use strum::VariantArray;
 
+use super::label_values;
 use super::units;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -53,48 +54,22 @@ impl Figure {
     }
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Display,
-    VariantArray,
-    Serialize,
-    Deserialize,
-)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-pub enum Operation {
-    Read,
-    Write,
-    Copy,
-    HostToDevice,
-    DeviceToHost,
+label_values! {
+    pub enum Operation {
+        Read,
+        Write,
+        Copy,
+        HostToDevice,
+        DeviceToHost,
+    }
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Display,
-    VariantArray,
-    Serialize,
-    Deserialize,
-)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-pub enum NumberType {
-    Int32,
-    Fp32,
-    Fp64,
+label_values! {
+    pub enum NumberType {
+        Int32,
+        Fp32,
+        Fp64,
+    }
 }
 
 impl NumberType {

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
 use super::{Device, Text, Timestamp, units};
 
 /// What a hold stops. The greater includes the lesser.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PauseScope {
     Probe,
     All,
 }
 
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     pub name: Text,
     pub scope: PauseScope,
@@ -53,12 +54,8 @@ impl Hold {
 
     /// Why a probe has not run.
     pub fn as_cause(&self) -> Text {
-        format!(
-            "the hold \"{}\" is in force until {}",
-            self.name,
-            self.resume_command()
-        )
-        .into()
+        let (name, resume) = (&self.name, self.resume_command());
+        format!("the hold \"{name}\" is in force until {resume}").into()
     }
 
     /// Why no driver may be used, if this hold is the reason.
@@ -74,10 +71,7 @@ impl Hold {
             (PauseScope::All, _) => "every use of a driver (pause --all)".into(),
             (_, None) => "probes".into(),
             (_, Some(cards)) if cards.is_empty() => "nothing".into(),
-            (_, Some(cards)) => format!(
-                "the probes of {}",
-                Vec::from_iter(cards.iter().map(|it| &**it)).join(", ")
-            ),
+            (_, Some(cards)) => format!("the probes of {}", cards.iter().join(", ")),
         };
         let left = self.until.since(now) + std::time::Duration::from_millis(999);
         let (name, left) = (&self.name, units::long_time(left));

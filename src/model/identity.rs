@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::{Description, Text};
 
 /// What a card takes along to another slot, platform or host. It has at least one of the two.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Identity {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     unique_id: Option<Text>,

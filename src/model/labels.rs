@@ -1,7 +1,6 @@
 //! How a device is named where it is spoken of later: in a problem, an event or a request.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -9,7 +8,8 @@ use uuid::Uuid;
 use super::{Description, Device, DeviceType, Identity, PciAddress, Text};
 
 /// Part of the stored formats of the history, the events and the requests.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display, Serialize, Deserialize)]
+#[display("{model} ({id})")]
 pub struct Labels {
     pub id: Text,
     pub driver: Text,
@@ -23,9 +23,9 @@ pub struct Labels {
     pub pci_address: Option<PciAddress>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shares_uuid: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub unique_id: Option<Text>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub serial: Option<Text>,
 }
 
@@ -112,13 +112,6 @@ impl Labels {
     /// Unique among a host's devices at any one time.
     pub fn place(&self) -> (&Text, &Text) {
         (&self.platform, &self.id)
-    }
-}
-
-/// `Tesla T4 (0000:1a:00.0)`.
-impl fmt::Display for Labels {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} ({})", self.model, self.id)
     }
 }
 

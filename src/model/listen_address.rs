@@ -1,14 +1,20 @@
 //! Where the endpoint listens, as a user writes it.
 
-use std::fmt;
 use std::net::{Ipv6Addr, SocketAddr};
 use std::str::FromStr;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
 pub enum ListenAddress {
-    Everywhere { port: u16 },
+    #[display(":{port}")]
+    Everywhere {
+        port: u16,
+    },
     Numeric(SocketAddr),
-    Named { host: String, port: u16 },
+    #[display("{host}:{port}")]
+    Named {
+        host: String,
+        port: u16,
+    },
 }
 
 impl FromStr for ListenAddress {
@@ -44,14 +50,4 @@ fn link_local(host: &str) -> Option<String> {
     let inside = host.strip_prefix('[')?.strip_suffix(']')?;
     let (address, _interface) = inside.split_once('%')?;
     address.parse::<Ipv6Addr>().ok().map(|_| inside.to_owned())
-}
-
-impl fmt::Display for ListenAddress {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Everywhere { port } => write!(formatter, ":{port}"),
-            Self::Numeric(address) => address.fmt(formatter),
-            Self::Named { host, port } => write!(formatter, "{host}:{port}"),
-        }
-    }
 }

@@ -50,3 +50,28 @@ pub use task::{BusyCard, CompilerCrash, Detail, HostLoad, NvmlUse, ProbeTask, Wh
 pub use text::Text;
 pub use units::Timestamp;
 pub use update::{Job, Update};
+
+/// An enum whose variants are spelt alike in labels, in JSON and in the stored files.
+macro_rules! label_values {
+    ($definition:item) => {
+        #[derive(
+            Clone,
+            Copy,
+            Debug,
+            PartialEq,
+            Eq,
+            PartialOrd,
+            Ord,
+            Hash,
+            serde::Serialize,
+            serde::Deserialize,
+            strum::Display,
+            strum::EnumString,
+            strum::VariantArray,
+        )]
+        #[strum(serialize_all = "snake_case")]
+        #[serde(rename_all = "snake_case")]
+        $definition
+    };
+}
+pub(crate) use label_values;

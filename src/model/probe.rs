@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, VariantArray};
 
+use super::label_values;
 use super::{Figure, NumberType, Operation, Text, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,15 @@ impl ProbeOutcome {
     pub fn failed(reason: FailureReason, detail: impl Into<Text>) -> Self {
         let detail = detail.into();
         Self::Failed(ProbeFailure { reason, detail })
+    }
+
+    /// None for a probe that has passed or failed.
+    pub fn skip_reason(&self) -> Option<SkipReason> {
+        match self {
+            Self::Skipped { reason, .. } => Some(*reason),
+            Self::Discarded(_) => Some(SkipReason::Discarded),
+            Self::Measured(_) | Self::Failed(_) => None,
+        }
     }
 
     /// `unit` is the part of the device that was under test.
@@ -79,53 +88,27 @@ pub struct ProbeFailure {
     pub detail: Text,
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Display,
-    VariantArray,
-    Serialize,
-    Deserialize,
-)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-pub enum FailureReason {
-    Context,
-    Build,
-    Kernel,
-    WrongResult,
-    Timeout,
-    Crash,
+label_values! {
+    pub enum FailureReason {
+        Context,
+        Build,
+        Kernel,
+        WrongResult,
+        Timeout,
+        Crash,
+    }
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Display,
-    VariantArray,
-    Serialize,
-    Deserialize,
-)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-pub enum SkipReason {
-    Busy,
-    Paused,
-    Unavailable,
-    NoCompiler,
-    ExclusiveMode,
-    /// It ran, and said nothing about the device.
-    Discarded,
+label_values! {
+    pub enum SkipReason {
+        Busy,
+        Paused,
+        Unavailable,
+        NoCompiler,
+        ExclusiveMode,
+        /// It ran, and said nothing about the device.
+        Discarded,
+    }
 }
 
 /// The part of a device's probe results that outlasts a restart.

@@ -1,15 +1,16 @@
 //! MATCH: how a user names devices.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use wildmatch::WildMatch;
 
 use super::{Device, DeviceType, Labels, PciAddress, Text};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Display, Serialize, Deserialize)]
+#[display("{typed}")]
 #[serde(into = "String", try_from = "String")]
 pub struct Selector {
     typed: Text,
@@ -101,14 +102,9 @@ impl From<Selector> for String {
     }
 }
 
-impl fmt::Display for Selector {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.typed.fmt(formatter)
-    }
-}
-
 /// MATCH=COUNT.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Display, Serialize, Deserialize)]
+#[display("{selector}={count}")]
 pub struct Expectation {
     pub selector: Selector,
     pub count: usize,
@@ -125,12 +121,6 @@ impl Expectation {
     pub fn is_mistyped(&self) -> bool {
         let typed = self.selector.text();
         typed.contains('=') || typed.ends_with(['<', '>', '!', '~', ':'])
-    }
-}
-
-impl fmt::Display for Expectation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}={}", self.selector, self.count)
     }
 }
 

@@ -46,12 +46,17 @@ impl Snapshot {
     }
 
     /// The excluded ones too.
+    pub fn all_devices(&self) -> impl Iterator<Item = &Device> {
+        self.devices.iter().chain(&self.excluded)
+    }
+
     pub fn listed_gpus(&self) -> impl Iterator<Item = &Description> {
-        let all = self.devices.iter().chain(&self.excluded);
-        let present = all.filter(|device| device.is_present());
-        present
-            .map(|device| &device.description)
-            .filter(|it| it.is_gpu())
+        let present = self.all_devices().filter(|it| it.is_present());
+        present.map(|it| &it.description).filter(|it| it.is_gpu())
+    }
+
+    pub fn untested(&self) -> impl Iterator<Item = &Device> {
+        (self.devices.iter()).filter(|it| self.settings.is_untested(it))
     }
 
     pub fn has_driver_of(&self, vendor: GpuVendor) -> bool {

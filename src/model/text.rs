@@ -1,12 +1,23 @@
 //! Text from a driver, a file or a user, safe to put in a label, a log or a terminal.
 
-use std::fmt;
-use std::ops::Deref;
-
 use serde::{Deserialize, Serialize};
 
 /// Trimmed UTF-8 on one line, without control characters.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    derive_more::Deref,
+    derive_more::Display,
+)]
+#[deref(forward)]
 #[serde(from = "String")]
 pub struct Text(String);
 
@@ -43,20 +54,6 @@ impl From<String> for Text {
 impl From<&str> for Text {
     fn from(raw: &str) -> Self {
         Self::new(raw)
-    }
-}
-
-impl Deref for Text {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Text {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&self.0)
     }
 }
 

@@ -72,6 +72,18 @@ pub enum Update {
     Stored(Option<Text>),
 }
 
+impl Update {
+    /// The driver and the time that it took, if this ends a listing.
+    pub fn listing(&self) -> Option<(Text, std::time::Duration)> {
+        match self {
+            Self::Enumerated {
+                driver, attempt, ..
+            } => Some((driver.clone(), attempt.duration)),
+            _ => None,
+        }
+    }
+}
+
 /// What a round does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Job {

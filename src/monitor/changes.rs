@@ -1,6 +1,7 @@
 //! The one way in for a `clear`, a `forget` and a probe's result, whoever has made it.
 
 use super::knowledge::Knowledge;
+use crate::health::EventKind;
 use crate::health::{Conviction, Event};
 use crate::model::{Change, Device, Labels, Reported, Request, Text, Timestamp, Update};
 use crate::store::requests::Pending;
@@ -106,7 +107,9 @@ impl Knowledge {
                 (Some(device), _) => self.to_probe.push(device),
                 (None, _) => return self.state.has_asked_all(),
             },
-            Change::BurnIn { card, summary } => events.push(Event::of_burn_in(at, card, summary)),
+            Change::BurnIn { card, summary } => {
+                events.push(Event::of_card(at, EventKind::BurnIn, card, summary))
+            }
             Change::Clear {
                 card,
                 wrong_result,

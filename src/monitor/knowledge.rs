@@ -66,7 +66,7 @@ impl Knowledge {
             None => inventory.is_some() && self.history.convictions.are_untouched(),
         };
         let devices = match inventory {
-            Some(inventory) => inventory.into_devices(),
+            Some(inventory) => inventory.devices,
             None if has_news && self.state.devices().is_empty() => self.convicted(history.as_ref()),
             None => Vec::new(),
         };
@@ -129,12 +129,13 @@ impl Knowledge {
     /// `verdict` is the last one, and the bus has been read just before it.
     pub fn start_listing(&mut self, rounds: &mut Rounds, driver: Driver, verdict: &Verdict) {
         let name = &driver.name;
-        let mut listed =
-            (self.state.devices().iter()).filter(|it| it.driver == *name && it.is_present());
-        let second_try = match listed.clone().next() {
-            _ if verdict.is_down(name) => SecondTry::Never,
+        let has_lost_a_card = self
+            .state
+            .listed_by(name)
+            .any(|it| verdict.is_on_bus(it) == Some(false));
+        let second_try = match self.state.listed_by(name).next() {
+            _ if verdict.is_down(name) || has_lost_a_card => SecondTry::Never,
             None => SecondTry::AfterAFailure,
-            Some(_) if listed.any(|it| verdict.is_on_bus(it) == Some(false)) => SecondTry::Never,
             Some(_) => SecondTry::AlsoAfterAnEmptyAnswer,
         };
         self.state.apply(Update::Asked(name.clone()));

@@ -51,9 +51,7 @@ pub struct DaemonView {
     pub devices: Vec<DeviceJson>,
 }
 
-impl Stored for Answer {
-    const VERSION: u64 = 1;
-}
+impl Stored for Answer {}
 
 impl Answer {
     pub fn readiness(&self) -> Readiness<'_> {

@@ -7,8 +7,8 @@ use anyhow::{Context, bail};
 use super::command::{Interrupt, Monitor};
 use crate::health::Problem;
 use crate::model::{
-    Attempt, Change, Device, DriverFailureReason, PauseScope, ProbeOutcome, Reported, Text,
-    Timestamp, Update,
+    Attempt, Device, DriverFailureReason, PauseScope, ProbeOutcome, Reported, Text, Timestamp,
+    Update,
 };
 use crate::os;
 use crate::round::{PROMPT_NVML, Test};
@@ -143,12 +143,7 @@ impl Monitor {
             _ => None,
         };
         let update = self.defer_to_the_daemon(update)?;
-        let listed = match &update {
-            Update::Enumerated {
-                driver, attempt, ..
-            } => Some((driver.clone(), attempt.duration)),
-            _ => None,
-        };
+        let listed = update.listing();
         let report = self.knowledge.apply(update);
         if let Some((driver, took)) = listed {
             self.knowledge.look_around();
@@ -159,13 +154,7 @@ impl Monitor {
         }
         if let Some(report) = report {
             // Only a daemon can follow a failure up.
-            let is_failure = matches!(
-                report.change,
-                Change::Report {
-                    result: Reported::Failed,
-                    ..
-                }
-            );
+            let is_failure = report.change.result() == Some(&Reported::Failed);
             let wrong = report.change.wrong_card().map(|card| card.id.clone());
             if (self.has_daemon() || !is_failure)
                 && let (Err(error), Some(id)) = (self.send(report).await, wrong)

@@ -7,24 +7,22 @@ use std::time::{Duration, Instant};
 use super::kernels::{Attempts, Kernels};
 use super::layout::{Layout, group_within};
 use super::query::{self, Device};
-use super::session::{Argument, Buffer, Command, Kernel, Session, Timing};
-use super::stop::{Step, during};
-use crate::model::{Detail, FailureReason, Position, ProbeOutcome, ProbeTask};
+use super::session::{Buffer, Checkpoint, Kernel, Session};
+use super::stop::Step;
+use crate::model::{Detail, Position, ProbeOutcome, ProbeTask};
 use crate::properties::{self, Property};
 
-/// Called before each launch. An error ends the work there, with the driver at rest.
-pub type Checkpoint<'a> = &'a dyn Fn() -> Step<()>;
-
+#[derive(derive_more::Deref)]
 pub struct Bench<'a> {
     pub device: &'a Device,
     pub layout: Layout,
     pub build_time: Duration,
     // Fields drop in order: the kernels before their context.
     pub kernels: Kernels,
-    pub session: Session,
+    #[deref]
+    pub session: Session<'a>,
     pub attempts: Attempts<'a>,
     largest_group: [Option<u64>; 2],
-    checkpoint: Checkpoint<'a>,
 }
 
 impl<'a> Bench<'a> {
@@ -33,7 +31,7 @@ impl<'a> Bench<'a> {
         attempts: Attempts<'a>,
         checkpoint: Checkpoint<'a>,
     ) -> Step<Self> {
-        let session = Session::open(device).map_err(during(FailureReason::Context))?;
+        let session = Session::open(device, checkpoint)?;
         let building = Instant::now();
         let kernels = Kernels::build(&session, device, attempts)?;
         let build_time = building.elapsed();
@@ -57,7 +55,6 @@ impl<'a> Bench<'a> {
             session,
             attempts,
             largest_group,
-            checkpoint,
         })
     }
 
@@ -66,48 +63,10 @@ impl<'a> Bench<'a> {
         group_within(wanted, limits.chain([self.session.largest_group(kernel)]))
     }
 
-    pub fn buffer(&self, words: usize) -> Step<Buffer> {
-        (self.session.buffer(words * 4)).map_err(during(FailureReason::Kernel))
-    }
-
     pub fn zeros(&self, words: usize) -> Step<Buffer> {
         let buffer = self.buffer(words)?;
         self.upload(&buffer, 0, &vec![0; words])?;
         Ok(buffer)
-    }
-
-    /// Runs `groups` work groups of `group` items each.
-    pub fn launch(
-        &self,
-        kernel: &Kernel,
-        arguments: &[Argument],
-        (groups, group): (usize, usize),
-    ) -> Step<Timing> {
-        (self.checkpoint)()?;
-        (self
-            .session
-            .launch(kernel, arguments, groups * group, group))
-        .map_err(during(FailureReason::Kernel))
-    }
-
-    /// As `launch`, without waiting.
-    pub fn start(
-        &self,
-        kernel: &Kernel,
-        arguments: &[Argument],
-        (groups, group): (usize, usize),
-    ) -> Step<Command> {
-        (self.checkpoint)()?;
-        (self.session.start(kernel, arguments, groups * group, group))
-            .map_err(during(FailureReason::Kernel))
-    }
-
-    pub fn upload(&self, to: &Buffer, first_word: usize, words: &[u32]) -> Step<Timing> {
-        (self.session.upload(to, first_word, words)).map_err(during(FailureReason::Kernel))
-    }
-
-    pub fn download(&self, from: &Buffer, first_word: usize, into: &mut [u32]) -> Step<Timing> {
-        (self.session.download(from, first_word, into)).map_err(during(FailureReason::Kernel))
     }
 
     pub fn fetch(&self, from: &Buffer, words: Range<usize>) -> Step<Vec<u32>> {

@@ -3,6 +3,7 @@
 use opencl3::error_codes::error_text;
 use opencl3::types::cl_int;
 
+use crate::model::FailureReason;
 use crate::model::{DriverFailure, DriverFailureReason};
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -10,6 +11,18 @@ use crate::model::{DriverFailure, DriverFailureReason};
 pub struct CallError {
     pub call: &'static str,
     pub status: cl_int,
+}
+
+impl CallError {
+    pub fn stage(self) -> FailureReason {
+        match self.call {
+            "clCreateContext" | "clCreateCommandQueue" => FailureReason::Context,
+            "clCreateProgramWithSource" | "clBuildProgram" | "clCreateKernel" => {
+                FailureReason::Build
+            }
+            _ => FailureReason::Kernel,
+        }
+    }
 }
 
 /// For `map_err`: names the call that gave a status.

@@ -14,7 +14,7 @@ use super::error::in_call;
 use crate::model::{DriverFailure, DriverFailureReason};
 use crate::os::{self, LOADER};
 
-const MAX_PLATFORMS: usize = 64;
+const MAX_HANDLES: u32 = 4096;
 
 type Platforms = Result<Vec<cl_platform_id>, DriverFailure>;
 type ListPlatforms =
@@ -43,6 +43,26 @@ fn from_the_loader() -> Platforms {
     match get_platform_ids() {
         Err(CL_PLATFORM_NOT_FOUND_KHR) => Ok(Vec::new()),
         listed => Ok(listed.map_err(in_call("clGetPlatformIDs"))?),
+    }
+}
+
+/// Asks for a count and then for that many, and trusts neither the count nor that every place gets
+/// filled. The status `none` means that there are none.
+pub fn handles(
+    none: cl_int,
+    list: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> cl_int,
+) -> Result<Vec<*mut c_void>, cl_int> {
+    let mut count = 0;
+    let mut status = list(0, null_mut(), &raw mut count);
+    let room = count.min(MAX_HANDLES);
+    let mut handles = vec![null_mut::<c_void>(); room as usize];
+    if status == CL_SUCCESS && room > 0 {
+        status = list(room, handles.as_mut_ptr(), null_mut());
+    }
+    handles.retain(|handle| !handle.is_null());
+    match status {
+        _ if status == CL_SUCCESS || status == none => Ok(handles),
+        refused => Err(refused),
     }
 }
 
@@ -81,19 +101,9 @@ impl Icd {
             // Version 2 of cl_khr_icd: only the loader can set it up, and it loads every driver to do so.
             from_the_loader()?;
         }
-        let (mut count, mut ids) = (0, vec![null_mut(); MAX_PLATFORMS]);
-        // SAFETY: the first call only counts, and the second gets room for that many.
-        let mut status = unsafe { (self.list)(0, null_mut(), &raw mut count) };
-        if status == CL_SUCCESS && count > 0 {
-            let room = count.min(MAX_PLATFORMS as cl_uint);
-            // SAFETY: as above.
-            status = unsafe { (self.list)(room, ids.as_mut_ptr(), null_mut()) };
-        }
-        ids.retain(|id: &cl_platform_id| !id.is_null());
-        match status {
-            CL_SUCCESS | CL_PLATFORM_NOT_FOUND_KHR => Ok(ids),
-            refused => Err(in_call("clIcdGetPlatformIDsKHR")(refused).into()),
-        }
+        // SAFETY: it gets room for as many as it is told of.
+        let list = |room, out, count| unsafe { (self.list)(room, out, count) };
+        Ok(handles(CL_PLATFORM_NOT_FOUND_KHR, list).map_err(in_call("clIcdGetPlatformIDsKHR"))?)
     }
 }
 

@@ -4,11 +4,12 @@ use std::ffi::OsStr;
 use std::time::{Duration, Instant};
 
 use super::bandwidth::{self, Sizes};
-use super::bench::{Bench, Checkpoint};
+use super::bench::Bench;
 use super::kernels::Attempts;
 use super::known_answers::{self, Test};
 use super::pace::{GPU_WARM_UP, MAX_LAUNCH_TIME, Pace, repeat};
 use super::query::Device;
+use super::session::Checkpoint;
 use super::stop::Step;
 use super::timing::Samples;
 use crate::model::units::MIB;

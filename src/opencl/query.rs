@@ -16,7 +16,6 @@ use crate::properties::{self, Property};
 
 /// A longer one is a garbled length, and no text that could be cut short.
 const MAX_ANSWER_BYTES: usize = 1 << 26;
-const MAX_DEVICES: u32 = 4096;
 
 pub struct Platform {
     pub properties: Properties,
@@ -105,27 +104,10 @@ fn bounded(call: impl Fn(usize, *mut c_void, *mut usize) -> Option<cl_int>) -> O
     (status == CL_SUCCESS).then_some(answer)
 }
 
-/// Like `bounded`, this trusts neither the count nor that every place gets filled.
-fn device_ids(
-    platform: cl_platform_id,
-    wanted: cl_device_type,
-) -> Result<Vec<cl_device_id>, cl_int> {
-    let list = |room, out, count| {
+fn device_ids(platform: cl_platform_id, of: cl_device_type) -> Result<Vec<cl_device_id>, cl_int> {
+    loader::handles(CL_DEVICE_NOT_FOUND, |room, out, count| {
         let loader = cl3::load_library().as_ref().ok();
-        let status =
-            loader.and_then(|loader| loader.clGetDeviceIDs(platform, wanted, room, out, count));
+        let status = loader.and_then(|it| it.clGetDeviceIDs(platform, of, room, out, count));
         status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE)
-    };
-    let mut count = 0;
-    let mut status = list(0, null_mut(), &raw mut count);
-    let room = count.min(MAX_DEVICES);
-    let mut ids = vec![null_mut(); room as usize];
-    if status == CL_SUCCESS && room > 0 {
-        status = list(room, ids.as_mut_ptr(), null_mut());
-    }
-    ids.retain(|id: &cl_device_id| !id.is_null());
-    match status {
-        CL_SUCCESS | CL_DEVICE_NOT_FOUND => Ok(ids),
-        refused => Err(refused),
-    }
+    })
 }

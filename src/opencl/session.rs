@@ -13,17 +13,25 @@ use opencl3::{command_queue as queue, event, kernel, memory, program};
 
 use super::error::{CallError, in_call};
 use super::query::Device;
+use super::stop::Step;
 use crate::model::Text;
 use crate::properties::Width;
 
 const LAUNCH: &str = "clEnqueueNDRangeKernel";
 
-type Outcome<T> = Result<T, CallError>;
+type Release = unsafe fn(*mut c_void) -> Result<(), cl_int>;
 
 /// A driver's object, released when dropped.
 struct Owned {
     raw: *mut c_void,
-    release: unsafe fn(*mut c_void) -> Result<(), cl_int>,
+    release: Release,
+}
+
+impl Owned {
+    fn new(call: &'static str, made: Result<*mut c_void, cl_int>, release: Release) -> Step<Self> {
+        let raw = made.map_err(in_call(call))?;
+        Ok(Self { raw, release })
+    }
 }
 
 impl Drop for Owned {
@@ -33,6 +41,11 @@ impl Drop for Owned {
         let _ = unsafe { (self.release)(self.raw) };
     }
 }
+
+/// Called before each launch. An error ends the work there, with the driver at rest.
+pub type Checkpoint<'a> = &'a dyn Fn() -> Step<()>;
+/// Work groups, and the items of each.
+pub type Shape = (usize, usize);
 
 pub struct Program(Owned);
 pub struct Kernel(Owned);
@@ -58,48 +71,38 @@ impl Timing {
     }
 }
 
-pub struct Session {
+pub struct Session<'a> {
+    checkpoint: Checkpoint<'a>,
     device: cl_device_id,
     // Fields drop in order: the queue before its context.
     queue: Owned,
     context: Owned,
 }
 
-impl Session {
-    pub fn open(device: &Device) -> Outcome<Self> {
+impl<'a> Session<'a> {
+    pub fn open(device: &Device, checkpoint: Checkpoint<'a>) -> Step<Self> {
         let properties = [CL_CONTEXT_PLATFORM, device.platform as isize, 0];
-        let raw = create_context(&[device.id], properties.as_ptr(), None, null_mut())
-            .map_err(in_call("clCreateContext"))?;
-        let context = Owned {
-            raw,
-            release: release_context,
-        };
+        let made = create_context(&[device.id], properties.as_ptr(), None, null_mut());
+        let context = Owned::new("clCreateContext", made, release_context)?;
         // SAFETY: the context was made for this device. The form with a property list
         // would crash a driver older than 2.0.
         let create = |flags| unsafe { queue::create_command_queue(context.raw, device.id, flags) };
-        let raw = (create(queue::CL_QUEUE_PROFILING_ENABLE).or_else(|_| create(0)))
-            .map_err(in_call("clCreateCommandQueue"))?;
-        let queue = Owned {
-            raw,
-            release: queue::release_command_queue,
-        };
+        let made = create(queue::CL_QUEUE_PROFILING_ENABLE).or_else(|_| create(0));
+        let queue = Owned::new("clCreateCommandQueue", made, queue::release_command_queue)?;
         Ok(Self {
+            checkpoint,
             device: device.id,
             queue,
             context,
         })
     }
 
-    pub fn program(&self, source: &str) -> Outcome<Program> {
-        let raw = program::create_program_with_source(self.context.raw, &[source])
-            .map_err(in_call("clCreateProgramWithSource"))?;
-        Ok(Program(Owned {
-            raw,
-            release: program::release_program,
-        }))
+    pub fn program(&self, source: &str) -> Step<Program> {
+        let made = program::create_program_with_source(self.context.raw, &[source]);
+        Owned::new("clCreateProgramWithSource", made, program::release_program).map(Program)
     }
 
-    pub fn build(&self, program: &Program) -> Outcome<()> {
+    pub fn build(&self, program: &Program) -> Result<(), CallError> {
         program::build_program(program.0.raw, &[self.device], c"", None, null_mut())
             .map_err(in_call("clBuildProgram"))
     }
@@ -113,12 +116,9 @@ impl Session {
         Text::from_c_bytes(&log.unwrap_or_default())
     }
 
-    pub fn kernel(&self, program: &Program, name: &CStr) -> Outcome<Kernel> {
-        let raw = kernel::create_kernel(program.0.raw, name).map_err(in_call("clCreateKernel"))?;
-        Ok(Kernel(Owned {
-            raw,
-            release: kernel::release_kernel,
-        }))
+    pub fn kernel(&self, program: &Program, name: &CStr) -> Step<Kernel> {
+        let made = kernel::create_kernel(program.0.raw, name);
+        Owned::new("clCreateKernel", made, kernel::release_kernel).map(Kernel)
     }
 
     pub fn largest_group(&self, of: &Kernel) -> Option<u64> {
@@ -126,22 +126,18 @@ impl Session {
         Width::Size.one(&kernel::get_kernel_work_group_data(of.0.raw, self.device, code).ok()?)
     }
 
-    pub fn buffer(&self, bytes: usize) -> Outcome<Buffer> {
-        self.allocate(memory::CL_MEM_READ_WRITE, bytes)
+    pub fn buffer(&self, words: usize) -> Step<Buffer> {
+        self.allocate(memory::CL_MEM_READ_WRITE, words * 4)
     }
 
-    fn allocate(&self, flags: cl_mem_flags, bytes: usize) -> Outcome<Buffer> {
+    fn allocate(&self, flags: cl_mem_flags, bytes: usize) -> Step<Buffer> {
         // SAFETY: no host pointer is given.
-        let raw = unsafe { memory::create_buffer(self.context.raw, flags, bytes, null_mut()) }
-            .map_err(in_call("clCreateBuffer"))?;
-        Ok(Buffer(Owned {
-            raw,
-            release: memory::release_mem_object,
-        }))
+        let made = unsafe { memory::create_buffer(self.context.raw, flags, bytes, null_mut()) };
+        Owned::new("clCreateBuffer", made, memory::release_mem_object).map(Buffer)
     }
 
     /// Host memory that the device reaches at the link's full speed.
-    pub fn pinned(&self, words: usize) -> Outcome<Pinned<'_>> {
+    pub fn pinned(&self, words: usize) -> Step<Pinned<'_>> {
         let buffer = self.allocate(
             memory::CL_MEM_READ_WRITE | memory::CL_MEM_ALLOC_HOST_PTR,
             words * 4,
@@ -164,7 +160,7 @@ impl Session {
         })?;
         let start = start.cast::<u32>();
         if start.is_null() || !start.is_aligned() {
-            return Err(in_call("clEnqueueMapBuffer")(CL_INVALID_VALUE));
+            return Err(in_call("clEnqueueMapBuffer")(CL_INVALID_VALUE).into());
         }
         Ok(Pinned {
             session: self,
@@ -175,32 +171,22 @@ impl Session {
     }
 
     /// Runs a kernel to its end.
-    pub fn launch(
-        &self,
-        kernel: &Kernel,
-        arguments: &[Argument],
-        items: usize,
-        group: usize,
-    ) -> Outcome<Timing> {
+    pub fn launch(&self, kernel: &Kernel, arguments: &[Argument], shape: Shape) -> Step<Timing> {
+        (self.checkpoint)()?;
         self.set_arguments(kernel, arguments)?;
-        self.run(LAUNCH, || self.enqueue(kernel, items, group))
+        self.run(LAUNCH, || self.enqueue(kernel, shape))
     }
 
     /// Sets a kernel going behind those that are queued.
-    pub fn start(
-        &self,
-        kernel: &Kernel,
-        arguments: &[Argument],
-        items: usize,
-        group: usize,
-    ) -> Outcome<Command> {
+    pub fn start(&self, kernel: &Kernel, arguments: &[Argument], shape: Shape) -> Step<Command> {
+        (self.checkpoint)()?;
         self.set_arguments(kernel, arguments)?;
-        let command = Command::new(LAUNCH, self.enqueue(kernel, items, group))?;
+        let command = Command::new(LAUNCH, self.enqueue(kernel, shape))?;
         queue::flush(self.queue.raw).map_err(in_call("clFlush"))?;
         Ok(command)
     }
 
-    fn set_arguments(&self, kernel: &Kernel, arguments: &[Argument]) -> Outcome<()> {
+    fn set_arguments(&self, kernel: &Kernel, arguments: &[Argument]) -> Step<()> {
         for (index, argument) in (0..).zip(arguments) {
             let (size, value) = match argument {
                 Argument::Buffer(buffer) => {
@@ -216,7 +202,7 @@ impl Session {
         Ok(())
     }
 
-    fn enqueue(&self, kernel: &Kernel, items: usize, group: usize) -> Result<cl_event, cl_int> {
+    fn enqueue(&self, kernel: &Kernel, (groups, group): Shape) -> Result<cl_event, cl_int> {
         // SAFETY: one dimension, with one size behind each pointer.
         unsafe {
             queue::enqueue_nd_range_kernel(
@@ -224,7 +210,7 @@ impl Session {
                 kernel.0.raw,
                 1,
                 null(),
-                &items,
+                &(groups * group),
                 &group,
                 0,
                 null(),
@@ -232,7 +218,7 @@ impl Session {
         }
     }
 
-    pub fn download(&self, from: &Buffer, first_word: usize, into: &mut [u32]) -> Outcome<Timing> {
+    pub fn download(&self, from: &Buffer, first_word: usize, into: &mut [u32]) -> Step<Timing> {
         let (offset, bytes) = (first_word * 4, size_of_val(into));
         // SAFETY: the call blocks, so `into` outlives the driver's use of it.
         self.run("clEnqueueReadBuffer", || unsafe {
@@ -249,7 +235,7 @@ impl Session {
         })
     }
 
-    pub fn upload(&self, to: &Buffer, first_word: usize, words: &[u32]) -> Outcome<Timing> {
+    pub fn upload(&self, to: &Buffer, first_word: usize, words: &[u32]) -> Step<Timing> {
         let (offset, bytes) = (first_word * 4, size_of_val(words));
         // SAFETY: the call blocks, so `words` outlives the driver's use of it.
         self.run("clEnqueueWriteBuffer", || unsafe {
@@ -271,7 +257,7 @@ impl Session {
         &self,
         call: &'static str,
         enqueue: impl FnOnce() -> Result<cl_event, cl_int>,
-    ) -> Outcome<Timing> {
+    ) -> Step<Timing> {
         let began = Instant::now();
         let command = Command::new(call, enqueue())?;
         let finished = queue::finish(self.queue.raw);
@@ -289,28 +275,25 @@ pub struct Command {
 }
 
 impl Command {
-    fn new(call: &'static str, enqueued: Result<cl_event, cl_int>) -> Outcome<Self> {
-        let event = Owned {
-            raw: enqueued.map_err(in_call(call))?,
-            release: event::release_event,
-        };
+    fn new(call: &'static str, enqueued: Result<cl_event, cl_int>) -> Step<Self> {
+        let event = Owned::new(call, enqueued, event::release_event)?;
         Ok(Self { call, event })
     }
 
-    pub fn wait(&self) -> Outcome<()> {
-        event::wait_for_events(&[self.event.raw]).map_err(in_call("clWaitForEvents"))
+    pub fn wait(&self) -> Step<()> {
+        Ok(event::wait_for_events(&[self.event.raw]).map_err(in_call("clWaitForEvents"))?)
     }
 
     /// Once it has ended: its time by the device's timer. It can still have failed, for one when
     /// memory is claimed at first use.
-    pub fn outcome(&self) -> Outcome<Option<Duration>> {
+    pub fn outcome(&self) -> Step<Option<Duration>> {
         let status =
             event::get_event_data(self.event.raw, event::CL_EVENT_COMMAND_EXECUTION_STATUS);
         if let Some(status @ ..0) = status
             .ok()
             .and_then(|bytes| Some(cl_int::from_ne_bytes(bytes.try_into().ok()?)))
         {
-            return Err(in_call(self.call)(status));
+            return Err(in_call(self.call)(status).into());
         }
         let stamp =
             |code| Width::U64.one(&event::get_event_profiling_data(self.event.raw, code).ok()?);
@@ -323,7 +306,7 @@ impl Command {
 }
 
 pub struct Pinned<'a> {
-    session: &'a Session,
+    session: &'a Session<'a>,
     buffer: Buffer,
     start: *mut u32,
     words: usize,

@@ -6,14 +6,13 @@ use opencl3::error_codes::{
 };
 
 use super::error::CallError;
-use crate::model::{Damage, FailureReason, ProbeOutcome};
+use crate::model::{Damage, ProbeOutcome};
 
 pub type Step<T> = Result<T, Stop>;
 
 pub enum Stop {
     /// `detail` is empty, or goes on from the error's own text.
     Refused {
-        stage: FailureReason,
         error: CallError,
         detail: String,
     },
@@ -61,18 +60,16 @@ impl Stop {
     /// The driver's words, if it refused a call.
     pub fn refusal(&self) -> Option<String> {
         match self {
-            Self::Refused { error, detail, .. } => Some(format!("{error}{detail}")),
+            Self::Refused { error, detail } => Some(format!("{error}{detail}")),
             _ => None,
         }
     }
 }
 
-/// For `map_err`: an error in this stage.
-pub fn during(stage: FailureReason) -> impl Fn(CallError) -> Stop {
-    move |error| Stop::Refused {
-        stage,
-        error,
-        detail: String::new(),
+impl From<CallError> for Stop {
+    fn from(error: CallError) -> Self {
+        let detail = String::new();
+        Self::Refused { error, detail }
     }
 }
 

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::bench::Bench;
 use super::session::{Argument, Command, Kernel};
-use super::stop::{Step, during};
-use crate::model::FailureReason;
+use super::stop::Step;
 
 /// So much work is queued at most. An interrupt has to wait for it.
 const QUEUED_TIME: Duration = Duration::from_millis(600);
@@ -66,13 +65,13 @@ impl<'a> Stream<'a> {
         let ended: Vec<_> = self.queued.drain(..count).collect();
         let waited = ended.last().map_or(Ok(()), |(last, _)| last.wait());
         for (command, account) in ended {
-            let time = command.outcome().map_err(during(FailureReason::Kernel))?;
+            let time = command.outcome()?;
             if let Some((account, time)) = account.zip(time) {
                 let total = self.times.entry(account).or_default();
                 *total = total.saturating_add(time);
             }
         }
-        waited.map_err(during(FailureReason::Kernel))
+        waited
     }
 }
 

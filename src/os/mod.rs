@@ -15,6 +15,15 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
+/// A child running this very program, and both ends of the talk with it.
+pub struct Spawned {
+    pub child: tokio::process::Child,
+    pub group: ProcessGroup,
+    pub channel: Channel,
+    /// Its standard output and error together.
+    pub output: Output,
+}
+
 /// Of all cores together, since the boot.
 pub struct Ticks {
     pub busy: u64,

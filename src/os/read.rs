@@ -3,7 +3,10 @@
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::path::PathBuf;
 use std::str::FromStr;
+
+use itertools::Itertools;
 
 use super::open_to_read;
 use crate::model::{Text, units};
@@ -32,6 +35,12 @@ pub fn read_text(path: impl AsRef<Path>) -> Option<String> {
 
 pub fn read_number<T: FromStr>(path: impl AsRef<Path>) -> Option<T> {
     read_text(path)?.trim().parse().ok()
+}
+
+/// In order, and none where the folder cannot be read.
+pub fn entries(folder: &Path) -> std::vec::IntoIter<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).sorted()
 }
 
 /// The number after `name`, in a text of one such pair a line.

@@ -75,23 +75,15 @@ pub fn claimed_address(answers: &Properties) -> Option<PciAddress> {
 /// The skip that a device's own answers call for, if any.
 pub fn unfit_for_a_probe(device: &Properties) -> Option<ProbeOutcome> {
     let denies = |row: Property| row.flag(device) == Some(false);
+    let skip = |reason, detail| Some(ProbeOutcome::skipped(reason, detail));
     if denies(AVAILABLE) {
-        Some(ProbeOutcome::skipped(
-            SkipReason::Unavailable,
-            "its driver calls it unavailable",
-        ))
+        skip(SkipReason::Unavailable, "its driver calls it unavailable")
     } else if denies(COMPILER_AVAILABLE) {
-        Some(ProbeOutcome::skipped(
-            SkipReason::NoCompiler,
-            "its driver has no compiler",
-        ))
-    } else if denies(ENDIAN_LITTLE) {
-        // Every word that crosses the link would look wrong.
-        Some(ProbeOutcome::Discarded(
-            "it is big-endian, which the tests do not support".into(),
-        ))
+        skip(SkipReason::NoCompiler, "its driver has no compiler")
     } else {
-        None
+        // Every word that crosses the link would look wrong.
+        let cause = "it is big-endian, which the tests do not support";
+        denies(ENDIAN_LITTLE).then(|| ProbeOutcome::Discarded(cause.into()))
     }
 }
 

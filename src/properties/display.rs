@@ -1,5 +1,7 @@
 //! A property's value as people read it.
 
+use itertools::Itertools;
+
 use super::{Kind, Property, Unit};
 use crate::model::{PciAddress, Properties, Value, units};
 
@@ -15,7 +17,7 @@ impl Property {
     pub fn decoded(&self, answers: &Properties) -> Option<String> {
         Some(match (self.kind, self.value(answers)?) {
             (Kind::Uuid, Value::Text(hex)) => uuid::Uuid::try_parse(hex).ok()?.to_string(),
-            (_, Value::Text(text)) => text.split_whitespace().collect::<Vec<_>>().join(" "),
+            (_, Value::Text(text)) => text.split_whitespace().join(" "),
             (kind, &Value::Number(number)) => one(kind, number),
             (kind, Value::Numbers(numbers)) => many(kind, numbers),
         })
@@ -39,7 +41,7 @@ fn one(kind: Kind, number: u64) -> String {
                     .map_or(format!("bit {bit}"), |&name| name.into())
             };
             let set = (0..64).filter(|bit| number >> bit & 1 == 1);
-            set.map(name).collect::<Vec<_>>().join(", ")
+            set.map(name).join(", ")
         }
         Kind::Choice(names) => {
             (names.get(number as usize)).map_or(number.to_string(), |&name| name.into())
@@ -67,12 +69,5 @@ fn many(kind: Kind, numbers: &[u64]) -> String {
     } else {
         ", "
     };
-    let plain = || {
-        numbers
-            .iter()
-            .map(u64::to_string)
-            .collect::<Vec<_>>()
-            .join(between)
-    };
-    address.map_or_else(plain, String::from)
+    address.map_or_else(|| numbers.iter().join(between), String::from)
 }

@@ -47,7 +47,9 @@ impl Round {
         if let Some(worker) = &mut held.worker {
             // It has no work on a card that it could leave in order.
             worker.kill();
-            self.unless_stopped(worker.gone()).await;
+            if self.unless_stopped(worker.gone()).await.is_none() {
+                within(PROMPT_NVML, worker.gone()).await;
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use crate::model::{
 };
 use crate::properties;
 use crate::store::LockName;
-use crate::worker::protocol::{News, ProbeReply, Task};
+use crate::worker::protocol::{News, Task};
 
 /// Where a worker is, as far as that tells whose fault a crash would be.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,25 +25,15 @@ impl Round {
         let mut held = Held::default();
         let asked = self.ask_for_probe(&mut held, &device, test);
         if let Some(result) = self.unless_stopped(asked).await {
-            let ProbeReply {
-                outcome,
-                loaded_link,
-            } = result.unwrap_or_else(|cause| {
-                ProbeReply::from(match cause {
-                    NoResult::Paused(cause) => ProbeOutcome::skipped(SkipReason::Paused, cause),
-                    NoResult::Aborted(cause) => ProbeOutcome::Discarded(cause),
-                })
+            let outcome = result.unwrap_or_else(|cause| match cause {
+                NoResult::Paused(cause) => ProbeOutcome::skipped(SkipReason::Paused, cause),
+                NoResult::Aborted(cause) => ProbeOutcome::Discarded(cause),
             });
-            let labels = Box::new((&device).into());
-            let (device, at) = (device.live.handle, Timestamp::now());
-            if let Some(link) = loaded_link {
-                self.send(Update::LinkLoaded(device, link));
-            }
             self.send(Update::Probed {
-                device,
-                labels,
+                device: device.live.handle,
+                labels: Box::new((&device).into()),
                 other_uuid: held.heard.other_uuid,
-                at,
+                at: Timestamp::now(),
                 by: self.settings.prober,
                 outcome,
             });
@@ -56,14 +46,14 @@ impl Round {
         held: &mut Held,
         device: &Device,
         test: Test,
-    ) -> Result<ProbeReply, NoResult> {
+    ) -> Result<ProbeOutcome, NoResult> {
         let reading = device.live.reading.as_ref();
         let reading =
             reading.ok_or_else(|| NoResult::Aborted("its driver does not list it".into()))?;
         if let Some(skip) = properties::unfit_for_a_probe(&reading.properties)
             .or_else(|| self.skip_for_a_fault(device))
         {
-            return Ok(skip.into());
+            return Ok(skip);
         }
         let (host_load, burn_in) = match test {
             Test::Probe(host_load) => (host_load, None),
@@ -72,7 +62,7 @@ impl Round {
         if burn_in.is_none()
             && let Err(cause) = self.take_turn(held, device).await
         {
-            return Ok(ProbeOutcome::skipped(SkipReason::Busy, cause).into());
+            return Ok(ProbeOutcome::skipped(SkipReason::Busy, cause));
         }
         if let Some(cause) = self.stuck_elsewhere() {
             return Err(NoResult::Aborted(cause));
@@ -110,8 +100,7 @@ impl Round {
             None if held.heard.is_beside_a_job => Ok(ProbeOutcome::skipped(
                 SkipReason::Busy,
                 "its job leaves a probe no time",
-            )
-            .into()),
+            )),
             None => failed(FailureReason::Timeout, no_answer(deadline)),
             Some(reply) => reply,
         }
@@ -156,9 +145,9 @@ impl Round {
         held: &mut Held,
         mut task: ProbeTask,
         device: &Device,
-    ) -> Result<ProbeReply, NoResult> {
+    ) -> Result<ProbeOutcome, NoResult> {
         let mut talk = self.start(held, Task::Probe(task.clone().into())).await?;
-        let mut stage = Stage::Other;
+        let (mut stage, handle) = (Stage::Other, device.live.handle);
         loop {
             let deadline = match stage {
                 Stage::InNvml => task.timeout / 2,
@@ -176,10 +165,9 @@ impl Round {
                         News::LeavesNvml => stage = Stage::Other,
                         News::OtherUuid(uuid) => talk.heard.other_uuid = Some(uuid),
                         News::BesideAJob => talk.heard.is_beside_a_job = true,
+                        News::LinkLoaded(link) => self.send(Update::LinkLoaded(handle, link)),
                         News::Alive => {}
-                        News::Found(findings) => {
-                            self.send(Update::Found(device.live.handle, findings))
-                        }
+                        News::Found(findings) => self.send(Update::Found(handle, findings)),
                         News::Ended(reply) => return Ok(reply),
                     }
                     continue;
@@ -219,6 +207,6 @@ impl Round {
     }
 }
 
-fn failed(reason: FailureReason, detail: Text) -> Result<ProbeReply, NoResult> {
-    Ok(ProbeOutcome::failed(reason, detail).into())
+fn failed(reason: FailureReason, detail: Text) -> Result<ProbeOutcome, NoResult> {
+    Ok(ProbeOutcome::failed(reason, detail))
 }

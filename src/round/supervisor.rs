@@ -50,28 +50,23 @@ pub struct Worker {
 
 impl Worker {
     /// Call it on the main thread only: a worker dies with the thread that started it.
-    pub async fn start(
-        assignment: &Assignment,
-        variables: Vec<(&str, OsString)>,
-    ) -> io::Result<Self> {
+    pub async fn start(variables: Vec<(&str, OsString)>) -> io::Result<Self> {
         let mut command = os::own_program()?;
         command.arg(WORKER_COMMAND).envs(variables);
-        let line = protocol::to_line(assignment)?;
-        let os::Spawned {
-            child,
-            group,
-            mut channel,
-            output,
-        } = os::spawn(command).await?;
-        channel.write_all(&line).await?;
-        let output_tail = tokio::spawn(output_tail(output));
+        let spawned = os::spawn(command).await?;
         Ok(Self {
-            child,
-            group,
-            channel: BufReader::new(channel),
-            output_tail,
+            child: spawned.child,
+            group: spawned.group,
+            channel: BufReader::new(spawned.channel),
+            output_tail: tokio::spawn(output_tail(spawned.output)),
             was_killed: false,
         })
+    }
+
+    pub async fn assign(&mut self, assignment: &Assignment) -> io::Result<()> {
+        self.channel
+            .write_all(&protocol::to_line(assignment)?)
+            .await
     }
 
     /// Waits for its next line.

@@ -175,10 +175,14 @@ impl Round {
         };
         let variables = environment::for_worker(&assignment, held.cache.as_ref());
         let wakefulness = Wakefulness::from_now();
-        let worker = (Worker::start(&assignment, variables).await)
-            .map_err(|error| NoResult::Aborted(format!("cannot start a worker: {error}").into()))?;
+        let failed = |error| NoResult::Aborted(format!("cannot start a worker: {error}").into());
+        // Held before anything else is awaited, so that a round which is stopped waits for its end.
+        let worker = held
+            .worker
+            .insert(Worker::start(variables).await.map_err(failed)?);
+        worker.assign(&assignment).await.map_err(failed)?;
         Ok(Talk {
-            worker: held.worker.insert(worker),
+            worker,
             heard: &mut held.heard,
             wakefulness,
             kills_in_a_row: Arc::clone(&self.kills_in_a_row),

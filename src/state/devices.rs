@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{naming, pairing};
 use crate::model::{
-    Description, Device, DeviceReport, Handle, Identity, Position, Presence, ProbeFailure,
-    ProbeHistory, ProbeOutcome, Prober, Reading, SkipReason, Text, Timestamp, model_name,
+    Description, Device, DeviceReport, Handle, Position, Presence, ProbeFailure, ProbeHistory,
+    ProbeOutcome, Prober, Reading, SkipReason, Text, Timestamp, model_name,
 };
 use crate::properties::AVAILABLE;
 
@@ -69,33 +71,20 @@ impl Devices {
     }
 
     fn note_shared_identities(&mut self) {
-        let mut counts = BTreeMap::<_, usize>::new();
-        let key = |device: &Device| {
-            Some((
-                device.description.uuid?,
-                device.description.platform.clone(),
-            ))
-        };
-        for key in self.all.iter().filter_map(key) {
-            *counts.entry(key).or_default() += 1;
-        }
-        for device in &mut self.all {
-            device.live.shares_uuid = key(device).is_some_and(|key| counts[&key] > 1);
-        }
+        let uuid = |it: &Description| Some((it.uuid?, it.platform.clone()));
+        let unique_id = |it: &Description| Some((it.unique_id.clone()?, it.platform.clone()));
+        let all = self.all.iter().map(|device| &device.description);
+        let shared_uuids = all.clone().filter_map(uuid).duplicates().collect_vec();
         // The partitions of one card share theirs by right.
-        let mut cards = BTreeMap::<_, BTreeSet<_>>::new();
-        let key = |it: &Description| Some((it.unique_id.clone()?, it.platform.clone()));
-        for description in self.all.iter().map(|device| &device.description) {
-            if let Some((key, address)) = key(description).zip(description.pci_address) {
-                cards
-                    .entry(key)
-                    .or_default()
-                    .insert(address.first_function());
-            }
-        }
-        for device in &mut self.all {
-            let cards = key(&device.description).and_then(|key| cards.get(&key));
-            device.live.shares_unique_id = cards.is_some_and(|cards| cards.len() > 1);
+        let cards = all.filter_map(|it| Some((unique_id(it)?, it.pci_address?.first_function())));
+        let shared_ids = cards.unique().map(|(id, _)| id).duplicates().collect_vec();
+        for Device {
+            description, live, ..
+        } in &mut self.all
+        {
+            live.shares_uuid = uuid(description).is_some_and(|it| shared_uuids.contains(&it));
+            live.shares_unique_id =
+                unique_id(description).is_some_and(|it| shared_ids.contains(&it));
         }
     }
 
@@ -171,11 +160,8 @@ impl Devices {
     }
 
     fn add_new(&mut self, description: &Description) -> usize {
-        let index = self.add(Device::new(
-            Text::default(),
-            Text::default(),
-            description.clone(),
-        ));
+        let device = Device::new(Text::default(), Text::default(), description.clone());
+        let index = self.add(device);
         self.newcomers.insert(self.all[index].live.handle);
         index
     }
@@ -206,20 +192,12 @@ impl Devices {
             return;
         };
         let live = &mut device.live;
-        let is_discarded = matches!(outcome, ProbeOutcome::Discarded(_));
+        let skip = outcome.skip_reason();
+        let is_discarded = skip == Some(SkipReason::Discarded);
         live.discards = if is_discarded { live.discards + 1 } else { 0 };
-        live.is_exclusive = match outcome {
-            ProbeOutcome::Skipped {
-                reason: SkipReason::ExclusiveMode,
-                ..
-            } => true,
-            ProbeOutcome::Skipped {
-                reason: SkipReason::Paused,
-                ..
-            }
-            | ProbeOutcome::Discarded(_) => live.is_exclusive,
-            _ => false,
-        };
+        if !matches!(skip, Some(SkipReason::Paused | SkipReason::Discarded)) {
+            live.is_exclusive = skip == Some(SkipReason::ExclusiveMode);
+        }
         match outcome {
             ProbeOutcome::Discarded(_) => live.skips.add(SkipReason::Discarded),
             ProbeOutcome::Skipped { reason, .. } => {
@@ -282,7 +260,7 @@ fn update(
         device.live.measurement = None;
         device.live.loaded_link = None;
         device.live.signs = None;
-    } else if !has_moved || has_same_identity(old, &new) == Some(true) {
+    } else if !has_moved || old.has_identity_of(&new) == Some(true) {
         // NVML tells these after the listing.
         new.serial = new.serial.clone().or(old
             .serial
@@ -308,12 +286,8 @@ fn update(
     });
 }
 
-fn has_same_identity(old: &Description, new: &Description) -> Option<bool> {
-    Identity::same(Identity::of(old).as_ref(), Identity::of(new).as_ref())
-}
-
 fn is_another_card(old: &Description, new: &Description) -> bool {
-    match has_same_identity(old, new) {
+    match old.has_identity_of(new) {
         Some(is_same) => !is_same,
         None => old.model != new.model && !new.may_be_upgraded_from(old),
     }

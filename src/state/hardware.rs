@@ -8,6 +8,7 @@ use crate::model::{
     Bus, Description, Device, Flag, Handle, Link, Loan, Partitioning, Presence, Signs, Text,
     Timestamp,
 };
+use crate::model::{NvmlAnswer, NvmlStatus};
 
 impl Devices {
     pub fn record_bus(&mut self, mut found: BTreeMap<Handle, Bus>) {
@@ -35,7 +36,15 @@ impl Devices {
         }
     }
 
-    pub fn record_signs(&mut self, at: Timestamp, cards: Vec<(Handle, Option<Signs>)>) {
+    pub fn record_nvml(&mut self, driver: &Text, at: Timestamp, answer: NvmlAnswer) {
+        let mut cards = answer.cards;
+        for (description, signs) in answer.found {
+            let handle = self.add_hidden(driver, description, at);
+            cards.extend(handle.map(|handle| (handle, Some(signs))));
+        }
+        if !matches!(answer.status, NvmlStatus::Silent(_)) {
+            self.doubt_mig(&cards);
+        }
         for (handle, signs) in cards {
             let Some(device) = self.find(handle) else {
                 continue;
@@ -52,7 +61,7 @@ impl Devices {
     }
 
     /// Where NVML does not even start, only a listed instance shows that MIG is why a card is absent.
-    pub fn doubt_mig(&mut self, cards: &[(Handle, Option<Signs>)]) {
+    fn doubt_mig(&mut self, cards: &[(Handle, Option<Signs>)]) {
         if self.all.iter().any(|it| it.description.is_mig_instance()) {
             return;
         }
@@ -74,7 +83,7 @@ impl Devices {
     }
 
     /// A card that MIG has hidden for as long as the exporter has known the host.
-    pub fn add_hidden(
+    fn add_hidden(
         &mut self,
         driver: &Text,
         description: Description,

@@ -13,11 +13,13 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::model::PlatformReport;
 use crate::model::{
-    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, NvmlAnswer,
-    NvmlStatus, PauseScope, PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
+    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, NvmlStatus,
+    PauseScope, PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
 };
 use devices::Devices;
+use itertools::Itertools;
 
 #[derive(Clone, Default)]
 pub struct State {
@@ -33,19 +35,13 @@ pub struct State {
     unlisted: Vec<UnlistedGpu>,
     is_virtual: bool,
     nvml: NvmlStatus,
-    /// By driver. Until the answer, a card may be condemned, or hidden by MIG, without a sign of it.
-    first_nvml_questions: BTreeMap<Text, Question>,
+    /// By driver. Until its first answer, a card may be condemned, or hidden by MIG, without a sign of it.
+    has_heard_nvml: BTreeMap<Text, bool>,
     /// The drivers of the stuck workers on record, which other processes may have left.
     stuck_on_record: Vec<Text>,
     state_error: Option<Text>,
     unread: Vec<Text>,
     has_saved: bool,
-}
-
-#[derive(Clone, PartialEq)]
-enum Question {
-    Open,
-    Closed,
 }
 
 impl State {
@@ -75,12 +71,13 @@ impl State {
             .find(|device| device.live.handle == handle)
     }
 
+    pub fn listed_by(&self, driver: &Text) -> impl Iterator<Item = &Device> + Clone {
+        (self.devices().iter()).filter(move |it| it.driver == *driver && it.is_present())
+    }
+
     /// One of its cards sleeps, and none has left the bus or its kernel driver since it answered.
     pub fn may_sleep(&self, driver: &Text) -> bool {
-        let mut listed = self
-            .devices()
-            .iter()
-            .filter(|device| device.driver == *driver && device.is_present());
+        let mut listed = self.listed_by(driver);
         let has_left = |device: &Device| {
             device.live.bus.is_some() && device.kernel_driver().is_none_or(is_pass_through)
         };
@@ -105,11 +102,7 @@ impl State {
     }
 
     pub fn has_asked_all(&self) -> bool {
-        self.all_asked_once
-            && !self
-                .first_nvml_questions
-                .values()
-                .any(|it| *it == Question::Open)
+        self.all_asked_once && self.has_heard_nvml.values().all(|&it| it)
     }
 
     pub fn installed(&self) -> impl Iterator<Item = &Driver> {
@@ -144,31 +137,14 @@ impl State {
             } => self.enumerate(&driver, attempt, result),
             Update::AskingNvml(driver) => {
                 self.devices.await_nvml(&driver, true);
-                self.first_nvml_questions
-                    .entry(driver)
-                    .or_insert(Question::Open);
+                self.has_heard_nvml.entry(driver).or_default();
             }
             Update::NvmlIsLate(driver) | Update::Ended(Job::AskNvml(driver)) => {
                 self.stop_awaiting_nvml(driver)
             }
-            Update::NvmlAnswered(
-                driver,
-                at,
-                NvmlAnswer {
-                    mut cards,
-                    found,
-                    status,
-                },
-            ) => {
-                for (description, signs) in found {
-                    let handle = self.devices.add_hidden(&driver, description, at);
-                    cards.extend(handle.map(|handle| (handle, Some(signs))));
-                }
-                if !matches!(status, NvmlStatus::Silent(_)) {
-                    self.devices.doubt_mig(&cards);
-                }
-                self.devices.record_signs(at, cards);
-                self.nvml = status;
+            Update::NvmlAnswered(driver, at, answer) => {
+                self.nvml = answer.status.clone();
+                self.devices.record_nvml(&driver, at, answer);
                 self.stop_awaiting_nvml(driver);
             }
             Update::AnsweredDaemon(driver, attempt) => {
@@ -220,7 +196,7 @@ impl State {
 
     fn stop_awaiting_nvml(&mut self, driver: Text) {
         self.devices.await_nvml(&driver, false);
-        self.first_nvml_questions.insert(driver, Question::Closed);
+        self.has_heard_nvml.insert(driver, true);
     }
 
     fn change(&mut self, handle: Handle, change: impl FnOnce(&mut Live)) {
@@ -281,26 +257,24 @@ impl State {
         status.platforms.clear();
         match result {
             Ok(mut platforms) => {
-                let counts: Vec<_> = platforms
-                    .iter()
-                    .map(|platform| platform.devices.len())
-                    .collect();
+                let counts = platforms.iter().map(|it| it.devices.len()).collect_vec();
                 let reports = platforms
                     .iter_mut()
-                    .flat_map(|platform| platform.devices.drain(..));
+                    .flat_map(|it| it.devices.drain(..))
+                    .collect();
                 let is_installed = |name: &Text| self.installed.contains_key(name);
-                let handles =
-                    self.devices
-                        .reconcile(driver, is_installed, reports.collect(), attempt.ended);
+                let handles = self
+                    .devices
+                    .reconcile(driver, is_installed, reports, attempt.ended);
                 let mut handles = handles.into_iter();
-                status
-                    .platforms
-                    .extend(platforms.into_iter().zip(counts).map(|(platform, count)| {
-                        PlatformStatus {
-                            properties: platform.properties,
-                            devices: handles.by_ref().take(count).collect(),
-                        }
-                    }));
+                for (PlatformReport { properties, .. }, count) in platforms.into_iter().zip(counts)
+                {
+                    let devices = handles.by_ref().take(count).collect();
+                    status.platforms.push(PlatformStatus {
+                        properties,
+                        devices,
+                    });
+                }
             }
             Err(failure) => {
                 status.failures.add(failure.reason);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use crate::model::{Device, Text};
 
 const MAX_MODEL_LENGTH: usize = 32;
@@ -15,11 +17,8 @@ pub fn name_all(devices: &mut [Device]) {
         }
     }
     let unnamed = |devices: &[Device]| {
-        let mut unnamed: Vec<_> = (0..devices.len())
-            .filter(|&index| devices[index].id.is_empty())
-            .collect();
-        unnamed.sort_by_key(|&index| &devices[index].driver);
-        unnamed
+        let unnamed = devices.iter().positions(|device| device.id.is_empty());
+        unnamed.sorted_by_key(|&index| &devices[index].driver)
     };
     for index in unnamed(devices) {
         claim_address(devices, index);

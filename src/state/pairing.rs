@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::{Itertools, iproduct};
 use strum::VariantArray;
 
 use crate::model::{Description, Device, Identity, PciAddress, Text, Timestamp};
@@ -62,16 +63,11 @@ pub fn pair(
     let orphans = candidates(known, &listed, |device| !is_installed(&device.driver));
     // Such a card must not be taken for what another platform remembers of it.
     let is_known_as_it_is = |new: &Subject| {
-        let mut same_platform = known
-            .iter()
-            .filter(|it| it.description.platform == new.description.platform);
-        new.sole_identity.is_some()
-            && same_platform.any(|it| {
-                Identity::same(
-                    Identity::of(&it.description).as_ref(),
-                    new.sole_identity.as_ref(),
-                ) == Some(true)
-            })
+        let is_it = |old: &Description| {
+            old.platform == new.description.platform
+                && old.has_identity_of(new.description) == Some(true)
+        };
+        new.sole_identity.is_some() && known.iter().any(|it| is_it(&it.description))
     };
     // Nor is that memory of any other card, where this answer has the card itself.
     let is_another_reported_card = |old: &Subject, new: &Subject| {
@@ -80,10 +76,7 @@ pub fn pair(
         is_same(new) != Some(true) && reported.iter().any(|it| is_same(it) == Some(true))
     };
     for (mut candidates, are_own) in [(own, true), (orphans, false)] {
-        for (evidence, any_platform) in Evidence::VARIANTS
-            .iter()
-            .flat_map(|&e| [(e, false), (e, true)])
-        {
+        for (evidence, any_platform) in iproduct!(Evidence::VARIANTS, [false, true]) {
             // A new name under a new platform of a new driver is simply another device.
             if any_platform
                 && !are_own
@@ -193,39 +186,22 @@ fn candidates<'a>(
             subject,
             recent: is_recent(device),
             is_still_in_its_slot: device.slot().is_some_and(|slot| {
-                !listed.contains(&slot.address)
-                    && !listed
-                        .iter()
-                        .any(|&at| Some(at) == device.description.pci_address)
+                let own = [Some(slot.address), device.description.pci_address];
+                !listed.iter().any(|&at| own.contains(&Some(at)))
             }),
         })
         .collect()
 }
 
 fn subjects<'a>(descriptions: &[&'a Description]) -> Vec<Subject<'a>> {
-    let (mut identities, mut addresses) = (BTreeMap::new(), BTreeMap::new());
-    for device in descriptions {
-        *identities
-            .entry((&device.platform, Identity::of(device)))
-            .or_insert(0) += 1;
-        *addresses
-            .entry((&device.platform, device.pci_address))
-            .or_insert(0) += 1;
-    }
-    let subject = |&description: &&'a Description| {
-        let Description {
-            platform,
-            pci_address,
-            ..
-        } = description;
-        let identity = Identity::of(description);
-        Subject {
-            description,
-            sole_identity: identity
-                .clone()
-                .filter(|_| identities[&(platform, identity)] == 1),
-            sole_address: pci_address.is_some() && addresses[&(platform, *pci_address)] == 1,
-        }
+    let identity_of = |it: &'a Description| (&it.platform, Identity::of(it));
+    let address_of = |it: &'a Description| (&it.platform, it.pci_address);
+    let identities = descriptions.iter().copied().counts_by(identity_of);
+    let addresses = descriptions.iter().copied().counts_by(address_of);
+    let subject = |&it: &&'a Description| Subject {
+        description: it,
+        sole_identity: Identity::of(it).filter(|_| identities[&identity_of(it)] == 1),
+        sole_address: it.pci_address.is_some() && addresses[&address_of(it)] == 1,
     };
     descriptions.iter().map(subject).collect()
 }

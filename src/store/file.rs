@@ -25,7 +25,7 @@ pub enum ReadError {
 
 /// One JSON object with a format version beside its own fields.
 pub trait Stored: Serialize + DeserializeOwned {
-    const VERSION: u64;
+    const VERSION: u64 = 1;
 
     fn versioned(&self) -> impl Serialize {
         #[derive(Serialize)]

@@ -8,91 +8,25 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::file::{ReadError, Stored, without_bom};
-use super::inventory::Inventory;
 use crate::health::{Convictions, Event, EventLog, History, Supplement};
 use crate::model::units::counted;
 
-pub trait Format: Clone {
-    fn decode(bytes: &[u8]) -> Result<Decoded<Self>, ReadError>;
-    fn encode(&self, unknown: &Map<String, Value>) -> serde_json::Result<Vec<u8>>;
+/// One JSON object, unless it says otherwise.
+pub trait Format: Stored + Clone {
     /// Whether a restart that found `saved` would know too little.
-    fn needs_saving(&self, saved: &Self) -> bool;
-}
-
-pub struct Decoded<T> {
-    pub content: T,
-    pub unknown: Map<String, Value>,
-    /// What had to be left out.
-    pub damage: Option<String>,
-}
-
-/// `wrong-results.json`. The history has a second copy of both parts.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct WrongResults {
-    #[serde(flatten)]
-    pub convictions: Convictions,
-    pub carried_out: BTreeSet<String>,
-}
-
-/// A file that is one JSON object.
-trait Document: Stored + Clone {
     fn needs_saving(&self, saved: &Self) -> bool;
 
     fn flaw(&self) -> Option<String> {
         None
     }
-}
 
-impl Stored for WrongResults {
-    const VERSION: u64 = 1;
-}
-
-impl Document for WrongResults {
-    fn needs_saving(&self, saved: &Self) -> bool {
-        self.convictions != saved.convictions || !self.carried_out.is_subset(&saved.carried_out)
-    }
-}
-
-impl Stored for History {
-    const VERSION: u64 = 1;
-}
-
-impl Document for History {
-    fn needs_saving(&self, saved: &Self) -> bool {
-        self.needs_saving(saved)
-    }
-}
-
-impl Stored for Supplement {
-    const VERSION: u64 = 1;
-}
-
-impl Document for Supplement {
-    fn needs_saving(&self, saved: &Self) -> bool {
-        self.needs_saving(saved)
-    }
-}
-
-impl Document for Inventory {
-    fn needs_saving(&self, saved: &Self) -> bool {
-        self.differs_from(saved)
-    }
-
-    fn flaw(&self) -> Option<String> {
-        (self.bad_id()).map(|id| format!("the id {id:?} is empty or stands twice"))
-    }
-}
-
-impl<T: Document> Format for T {
     fn decode(bytes: &[u8]) -> Result<Decoded<Self>, ReadError> {
-        let content = T::parse(bytes)?;
+        let content = Self::parse(bytes)?;
         if let Some(flaw) = content.flaw() {
             return Err(ReadError::Damaged(flaw));
         }
-        let (mut unknown, known) = (
-            fields(bytes),
-            serde_json::to_value(&content).unwrap_or_default(),
-        );
+        let known = serde_json::to_value(&content).unwrap_or_default();
+        let mut unknown = fields(bytes);
         unknown.retain(|key, _| known.get(key).is_none());
         Ok(Decoded {
             content,
@@ -112,9 +46,44 @@ impl<T: Document> Format for T {
         let known = self.versioned();
         Ok((serde_json::to_string_pretty(&Whole { known, unknown })? + "\n").into())
     }
+}
 
+pub struct Decoded<T> {
+    pub content: T,
+    pub unknown: Map<String, Value>,
+    /// What had to be left out.
+    pub damage: Option<String>,
+}
+
+/// `wrong-results.json`. The history has a second copy of both parts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WrongResults {
+    #[serde(flatten)]
+    pub convictions: Convictions,
+    pub carried_out: BTreeSet<String>,
+}
+
+impl Stored for WrongResults {}
+
+impl Format for WrongResults {
     fn needs_saving(&self, saved: &Self) -> bool {
-        Document::needs_saving(self, saved)
+        self.convictions != saved.convictions || !self.carried_out.is_subset(&saved.carried_out)
+    }
+}
+
+impl Stored for History {}
+
+impl Format for History {
+    fn needs_saving(&self, saved: &Self) -> bool {
+        self.needs_saving(saved)
+    }
+}
+
+impl Stored for Supplement {}
+
+impl Format for Supplement {
+    fn needs_saving(&self, saved: &Self) -> bool {
+        self.needs_saving(saved)
     }
 }
 
@@ -125,9 +94,7 @@ fn fields(json: &[u8]) -> Map<String, Value> {
     fields
 }
 
-impl Stored for Event {
-    const VERSION: u64 = 1;
-}
+impl Stored for Event {}
 
 /// Enough of an event to keep it in its place.
 #[derive(Serialize, Deserialize)]
@@ -136,9 +103,8 @@ struct AnyEvent {
     event: String,
 }
 
-impl Stored for AnyEvent {
-    const VERSION: u64 = Event::VERSION;
-}
+impl Stored for AnyEvent {}
+impl Stored for EventLog {}
 
 /// An event a line, so that a file that is cut short or scribbled on loses only those lines.
 impl Format for EventLog {
@@ -176,10 +142,7 @@ impl Format for EventLog {
             lines.push(serde_json::to_string(&event.versioned())?);
         }
         lines.extend(unknown.map(Value::to_string));
-        Ok(lines
-            .into_iter()
-            .flat_map(|line| (line + "\n").into_bytes())
-            .collect())
+        Ok(String::from_iter(lines.into_iter().map(|line| line + "\n")).into())
     }
 
     fn needs_saving(&self, saved: &Self) -> bool {

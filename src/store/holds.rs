@@ -26,12 +26,10 @@ struct StoredHold {
     cards: Option<BTreeSet<Text>>,
 }
 
-impl Stored for StoredHold {
-    const VERSION: u64 = 1;
-}
+impl Stored for StoredHold {}
 
 /// Safe as part of a file's name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
 pub struct HoldName(String);
 
 impl FromStr for HoldName {
@@ -45,12 +43,6 @@ impl FromStr for HoldName {
             ));
         }
         Ok(Self(name.to_owned()))
-    }
-}
-
-impl std::fmt::Display for HoldName {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(formatter)
     }
 }
 
@@ -106,15 +98,12 @@ fn named(name: &HoldName, hold: &StoredHold) -> Hold {
 }
 
 fn all(directory: &StateDirectory) -> io::Result<Vec<(HoldName, StoredHold)>> {
-    let files = directory.files("hold-", ".json")?.into_iter();
-    Ok(files
-        .filter_map(|(name, path)| {
-            Some((
-                name.replace(COLON_IN_FILE_NAMES, ":").parse().ok()?,
-                read(&path)?,
-            ))
-        })
-        .collect())
+    let hold = |(name, path): (String, PathBuf)| {
+        let name = name.replace(COLON_IN_FILE_NAMES, ":").parse().ok()?;
+        Some((name, read(&path)?))
+    };
+    let files = directory.files("hold-", ".json")?;
+    Ok(files.into_iter().filter_map(hold).collect())
 }
 
 /// Whoever left a file here wanted probes to stop, even if it cannot be read.

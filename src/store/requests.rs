@@ -14,9 +14,7 @@ use crate::model::{Change, Request, Text, Timestamp};
 const PREFIX: &str = "request-";
 const FORGET_PREFIX: &str = "forget-";
 
-impl Stored for Request {
-    const VERSION: u64 = 1;
-}
+impl Stored for Request {}
 
 /// What `forget` left up to release 0.2.0.
 #[derive(Serialize, Deserialize)]
@@ -31,9 +29,7 @@ enum Forget {
     Missing,
 }
 
-impl Stored for ForgetFile {
-    const VERSION: u64 = 1;
-}
+impl Stored for ForgetFile {}
 
 pub struct Pending {
     /// The part of its file's name that differs from request to request.

@@ -161,11 +161,9 @@ impl Store {
 
     /// The next save also writes the dates and ages that have only moved on.
     pub fn refresh(&mut self) {
-        (
-            self.inventory.saved,
-            self.history.saved,
-            self.supplement.saved,
-        ) = (None, None, None);
+        self.inventory.saved = None;
+        self.history.saved = None;
+        self.supplement.saved = None;
     }
 
     fn relock(&mut self) -> anyhow::Result<()> {
@@ -251,11 +249,8 @@ impl<T: Format> SavedFile<T> {
 
 /// A copy and no rename: a directory that lacks its inventory for a moment looks like a clone's.
 fn set_aside(path: &Path, bytes: &[u8], error: &Text) -> std::io::Result<()> {
-    let aside = |number: u64| {
-        let mut name = path.as_os_str().to_owned();
-        name.push(format!(".damaged-{number}"));
-        std::path::PathBuf::from(name)
-    };
+    let extension = path.extension().unwrap_or_default().display();
+    let aside = |number: u64| path.with_extension(format!("{extension}.damaged-{number}"));
     let mut number = Timestamp::now().0 / 1000;
     while aside(number).exists() {
         number += 1;

@@ -17,9 +17,7 @@ pub struct StuckWorker {
     process_identity: String,
 }
 
-impl Stored for StuckWorker {
-    const VERSION: u64 = 1;
-}
+impl Stored for StuckWorker {}
 
 /// Does nothing for a user who may only read the directory.
 pub fn record(directory: &StateDirectory, driver: &Text, process: u32) {

@@ -41,7 +41,7 @@ fn opens_whole<T: Format>(name: &str) -> T {
 #[test]
 fn version_1_of_the_inventory_opens_whole() {
     let inventory = opens_whole::<Inventory>(INVENTORY);
-    let devices = inventory.clone().into_devices();
+    let devices = inventory.clone().devices;
     assert_eq!(devices[3].presence, Presence::Missing);
     assert!(devices[2].probes.failure().is_some());
     assert_eq!(Inventory::of(&devices), inventory);
@@ -202,7 +202,7 @@ fn two_copies_of_the_events_mend_each_other() {
 #[test]
 fn requests_keep_their_order_and_only_passes_make_room() {
     let (_folder, directory) = empty();
-    let card = &load::<Inventory>(sample(INVENTORY)).unwrap().into_devices()[0];
+    let card = &load::<Inventory>(sample(INVENTORY)).unwrap().devices[0];
     let (passed, wrong) = (Reported::Passed, Reported::WrongResult("no".into()));
     let report = |result: &Reported| Change::Report {
         card: Box::new(card.into()),

@@ -94,27 +94,17 @@ impl<'a> Activity<'a> {
     }
 
     /// The probe that may begin, or else why none may.
-    pub fn allow(&self) -> Result<Phase, Stop> {
+    pub fn allow(&self) -> Result<Phase, Box<ProbeOutcome>> {
         let task = self.task;
-        match self.nvml[..] {
-            [
-                Usage {
-                    fault: Some(fault), ..
-                },
-            ] if task.when_in_use != WhenInUse::Force => {
+        if let [card] = &self.nvml[..] {
+            if let Some(fault) = card.fault.filter(|_| task.when_in_use != WhenInUse::Force) {
                 let detail = format!("NVML says that {fault}");
                 return Err(ProbeOutcome::failed(FailureReason::Context, detail).into());
             }
-            [
-                Usage {
-                    mode: Some(Mode::Prohibited),
-                    ..
-                },
-            ] => {
+            if card.mode == Some(Mode::Prohibited) {
                 let detail = "its compute mode prohibits every context";
                 return Err(ProbeOutcome::skipped(SkipReason::Unavailable, detail).into());
             }
-            _ => {}
         }
         if task.when_in_use == WhenInUse::SkipBusyAndExclusive
             && self
@@ -203,11 +193,7 @@ impl<'a> Activity<'a> {
             Stop::Concluded(outcome) => return *outcome,
             Stop::Damaged(damage) => return ProbeOutcome::wrong_result("global memory", damage),
             Stop::OnlyWithLessMemory(error) => return self.refused_memory(error, phase),
-            Stop::Refused {
-                stage,
-                error,
-                detail,
-            } => (stage, error, detail),
+            Stop::Refused { error, detail } => (error.stage(), error, detail),
         };
         if phase == Phase::BesideAJob {
             return busy(format!("it refuses a probe beside its job: {error}"));

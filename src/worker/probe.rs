@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::busy::{Activity, Phase};
-use super::protocol::{News, ProbeReply};
+use super::protocol::News;
 use crate::host::{load::Load, sysfs};
 use crate::model::{Findings, Link, Measurement, ProbeOutcome, ProbeTask};
 use crate::opencl::{self, Allowance, Attempts, Hooks, Stop};
@@ -25,16 +25,14 @@ pub fn run(
     let slot = slots.first().filter(|_| task.device.pci_address.is_some());
     let activity = Activity::read(task, &slots, tell);
     let at_work = slot.filter(|_| activity.load_percent() >= Link::LOADED_PERCENT);
-    let loaded_link = at_work.and_then(|slot| slot.link());
+    let end = |outcome, loaded_link: Option<Link>| {
+        loaded_link.into_iter().map(News::LinkLoaded).for_each(tell);
+        tell(News::Ended(outcome));
+    };
+    let under_its_job = at_work.and_then(|slot| slot.link());
     let mut phase = match activity.allow() {
         Ok(phase) => phase,
-        Err(stop) => {
-            let outcome = activity.explain(stop, Phase::Probe);
-            return tell(News::Ended(ProbeReply {
-                outcome,
-                loaded_link,
-            }));
-        }
+        Err(outcome) => return end(*outcome, under_its_job),
     };
     let host_is_loaded = task.is_built_in && Load::sample().is_some_and(Load::is_high);
     // From the other socket, transfers would measure the link between the processors.
@@ -70,10 +68,7 @@ pub fn run(
         tell(News::BesideAJob);
         let outcome = opencl::small_probe(task, library, hooks)
             .map_or_else(|stop| activity.explain(stop, phase), ProbeOutcome::Measured);
-        return tell(News::Ended(ProbeReply {
-            outcome,
-            loaded_link,
-        }));
+        return end(outcome, under_its_job);
     }
     let measured = opencl::probe(task, library, started, hooks, |bench, probed| {
         let Some(burn_in) = task.burn_in else {
@@ -99,8 +94,10 @@ pub fn run(
         findings.damage = Some(*damage);
         tell(News::Found(findings));
     }
-    tell(News::Ended(ProbeReply {
-        outcome: measured.map_or_else(|stop| activity.explain(stop, phase), ProbeOutcome::Measured),
-        loaded_link: (links.into_iter()).max_by_key(|link| (link.width, link.speed)),
-    }));
+    let outcome =
+        measured.map_or_else(|stop| activity.explain(stop, phase), ProbeOutcome::Measured);
+    end(
+        outcome,
+        links.into_iter().max_by_key(|it| (it.width, it.speed)),
+    );
 }

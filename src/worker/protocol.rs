@@ -67,23 +67,9 @@ pub enum News {
     /// From a burn-in, whose deadline begins anew with each message.
     Alive,
     Found(Findings),
-    Ended(ProbeReply),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ProbeReply {
-    pub outcome: ProbeOutcome,
     /// As it was during the probe's transfers, or while a job worked the card.
-    pub loaded_link: Option<Link>,
-}
-
-impl From<ProbeOutcome> for ProbeReply {
-    fn from(outcome: ProbeOutcome) -> Self {
-        Self {
-            outcome,
-            loaded_link: None,
-        }
-    }
+    LinkLoaded(Link),
+    Ended(ProbeOutcome),
 }
 
 pub fn to_line(message: &impl Serialize) -> serde_json::Result<Vec<u8>> {

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::trial::Trial;
 use crate::cli::terminal;
 use crate::host::load::Load;
@@ -33,13 +35,8 @@ pub fn cards(snapshot: &Snapshot, only: Option<&Selector>) -> Vec<Chosen> {
         snapshot.settings.probes(device) && only.is_none_or(|only| only.matches(device))
     };
     let choose = |views: Vec<Vec<&Device>>| {
-        let mut ids: Vec<_> = views
-            .iter()
-            .flatten()
-            .map(|device| device.id.clone())
-            .collect();
-        ids.sort();
-        ids.dedup();
+        let ids = views.iter().flatten().map(|device| device.id.clone());
+        let ids = ids.sorted().dedup().collect();
         let wanted = views
             .into_iter()
             .map(|view| view.into_iter().filter(is_wanted));

@@ -5,15 +5,10 @@ use std::io;
 use serde::Serialize;
 
 use super::trial::{Grade, Trial};
-use crate::cli::probe::Reported;
+use crate::cli::probe::{Reported, print_results};
 use crate::cli::terminal::{self, BAD, DOUBTFUL, GOOD, or_dash, paint};
 use crate::health::Verdict;
 use crate::model::{Damage, Text, units};
-
-#[derive(Serialize)]
-struct Report<'a> {
-    devices: Vec<TrialJson<'a>>,
-}
 
 #[derive(Serialize)]
 struct TrialJson<'a> {
@@ -35,11 +30,7 @@ pub fn print(trials: &[Trial], verdict: &Verdict, as_json: bool) -> io::Result<(
         return terminal::print(&(table(trials) + &terminal::problems(&verdict.problems)));
     }
     let devices = trials.iter().filter_map(|trial| to_json(trial, verdict));
-    terminal::print_json(&Report {
-        devices: devices.collect(),
-    })?;
-    (verdict.problems.iter()).for_each(|problem| terminal::warn(&problem.text));
-    Ok(())
+    print_results(devices, verdict)
 }
 
 fn to_json<'a>(trial: &'a Trial, verdict: &Verdict) -> Option<TrialJson<'a>> {

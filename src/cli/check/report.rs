@@ -95,13 +95,14 @@ impl Report {
                 .iter()
                 .find(|(probed, _)| probed.live.handle == device.live.handle);
             let reason = match probe.map(|(_, outcome)| outcome) {
-                Some(Some(ProbeOutcome::Measured(_))) => continue,
                 Some(Some(ProbeOutcome::Failed(_))) => {
                     self.escalate(device);
                     continue;
                 }
-                Some(Some(ProbeOutcome::Skipped { reason, .. })) => Reason::Skipped(*reason),
-                Some(Some(ProbeOutcome::Discarded(_))) => Reason::Skipped(SkipReason::Discarded),
+                Some(Some(outcome)) => match outcome.skip_reason() {
+                    Some(reason) => Reason::Skipped(reason),
+                    None => continue,
+                },
                 Some(None) => Reason::OutOfTime,
                 None if device.is_present() => Reason::Excluded,
                 None => Reason::Missing,
@@ -185,11 +186,11 @@ impl Report {
 
     fn not_probed_texts(&self) -> Vec<(Reason, String)> {
         let mut groups = BTreeMap::<_, Vec<&str>>::new();
-        for NotProbed {
-            device_id, reason, ..
-        } in &self.not_probed
-        {
-            groups.entry(*reason).or_default().push(device_id);
+        for device in &self.not_probed {
+            groups
+                .entry(device.reason)
+                .or_default()
+                .push(&device.device_id);
         }
         let text = |(reason, ids): (Reason, Vec<&str>)| {
             let who = if ids.len() > MAX_IDS_NAMED {

@@ -1,6 +1,9 @@
 //! Checks on how the host and this user's environment are set up.
 
+use itertools::Itertools;
+
 use crate::health::Status;
+use crate::health::holder;
 use crate::health::setup::SetupProblem;
 use crate::model::facts::Facts;
 use crate::model::{Device, GpuVendor, Snapshot, is_pass_through};
@@ -98,22 +101,10 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
                 .iter()
                 .any(|it| it.vendor == Some(card.vendor));
         let is_told = is_judged && is_installed && !snapshot.devices.is_empty();
-        if maybe_served
-            || is_told
-            || snapshot
-                .devices
-                .iter()
-                .chain(&snapshot.excluded)
-                .any(is_here)
-        {
+        if maybe_served || is_told || snapshot.all_devices().any(is_here) {
             continue;
         }
-        let holder = card
-            .kernel_driver
-            .as_ref()
-            .map_or("no kernel driver".into(), |name| {
-                format!("kernel driver {name}")
-            });
+        let holder = holder(card.kernel_driver.as_ref());
         let what = format!(
             "The {} GPU at {} ({holder}) is on the bus, but no OpenCL driver lists it.",
             card.vendor, card.address
@@ -222,11 +213,7 @@ pub fn daemon(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
             "Start the service, unless `metrics` or `check` is meant to do the watching.",
         )
     });
-    let untested = snapshot
-        .devices
-        .iter()
-        .filter(|it| snapshot.settings.is_untested(it));
-    let ids = Vec::from_iter(untested.map(|it| &*it.id)).join(", ");
+    let ids = snapshot.untested().map(|it| &it.id).join(", ");
     let untested = (!ids.is_empty()).then(|| SetupProblem::new(
         Status::Ok,
         format!("Not tested, since no probe has passed yet: {ids}."),

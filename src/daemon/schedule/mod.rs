@@ -17,6 +17,7 @@ const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// Leaves the other half of a minute for a driver's cards to take their turns.
 const MAX_FOLLOW_UP_DELAY: Duration = Duration::from_secs(30);
 
+#[derive(Default)]
 pub struct Schedule {
     enumerate_interval: Duration,
     asleep_interval: Duration,
@@ -51,17 +52,8 @@ impl Schedule {
             enumerate_interval: settings.enumerate_interval,
             asleep_interval: settings.asleep_interval,
             probe_interval: settings.probe_interval,
-            next_discovery: None,
-            last_enumeration: BTreeMap::new(),
-            troubled: BTreeSet::new(),
-            next_probe: BTreeMap::new(),
-            enumerating: BTreeSet::new(),
-            probing: None,
-            probed: BTreeSet::new(),
-            skipped: BTreeSet::new(),
-            urgent: BTreeSet::new(),
-            working: BTreeMap::new(),
             random,
+            ..Self::default()
         }
     }
 
@@ -132,15 +124,12 @@ impl Schedule {
         self.urgent.remove(&device.live.handle);
         // A host is often loaded as it starts, and its CPU would then never be probed.
         let first = !self.probed.contains(&device.live.handle);
-        Some((
-            driver,
-            device,
-            if first {
-                HostLoad::Ignore
-            } else {
-                HostLoad::Respect
-            },
-        ))
+        let host_load = if first {
+            HostLoad::Ignore
+        } else {
+            HostLoad::Respect
+        };
+        Some((driver, device, host_load))
     }
 
     /// None for a device that is due at once.
@@ -225,26 +214,28 @@ impl Schedule {
             Update::Probed {
                 device, outcome, ..
             } => self.note_probe(*device, outcome, now),
-            Update::Ended(job) => self.note_end(job.clone(), now),
+            // An interval counts from the end of a round, since some drivers take seconds to load.
+            Update::Ended(Job::Enumerate(driver)) => {
+                self.enumerating.remove(driver);
+                self.last_enumeration.insert(driver.clone(), now);
+            }
+            Update::Ended(Job::Probe(_)) => self.probing = None,
             _ => {}
         }
     }
 
     fn note_probe(&mut self, device: Handle, outcome: &ProbeOutcome, now: Instant) {
         self.skipped.remove(&device);
-        let wait = match outcome {
-            ProbeOutcome::Measured(_) | ProbeOutcome::Failed(_) => {
+        let wait = match outcome.skip_reason() {
+            None => {
                 // A fleet starts in step. The first gap scatters it, and the others keep it so.
                 let least = if self.probed.insert(device) { 0.5 } else { 0.9 };
                 self.probe_interval
                     .mul_f64(least + (1.1 - least) * self.random.f64())
             }
             // A card seldom changes its mode, and asking wakes it.
-            ProbeOutcome::Skipped {
-                reason: SkipReason::ExclusiveMode,
-                ..
-            } => self.probe_interval,
-            ProbeOutcome::Skipped { .. } | ProbeOutcome::Discarded(_) => {
+            Some(SkipReason::ExclusiveMode) => self.probe_interval,
+            Some(_) => {
                 self.skipped.insert(device);
                 self.retry()
             }
@@ -254,18 +245,6 @@ impl Schedule {
 
     fn retry(&self) -> Duration {
         (self.probe_interval / 4).min(MAX_RETRY_DELAY)
-    }
-
-    /// An interval counts from the end of a round, since some drivers take seconds to load.
-    fn note_end(&mut self, job: Job, now: Instant) {
-        match job {
-            Job::Enumerate(driver) => {
-                self.enumerating.remove(&driver);
-                self.last_enumeration.insert(driver, now);
-            }
-            Job::AskNvml(_) => {}
-            Job::Probe(_) => self.probing = None,
-        }
     }
 
     /// A card that has been skipped is due as soon as its hold ends, since the gap may be short.

@@ -29,7 +29,7 @@ fn probe(
         "two probes at once"
     );
     schedule.note_probe(device.live.handle, outcome, now);
-    schedule.note_end(Job::Probe(device.live.handle), now);
+    schedule.note(&Update::Ended(Job::Probe(device.live.handle)), now);
     Some(host_load)
 }
 
@@ -42,7 +42,10 @@ fn an_interval_counts_from_the_end_of_a_round() {
             .take_enumerations(&state, start + 5 * MINUTE)
             .is_empty()
     );
-    schedule.note_end(Job::Enumerate("nvidia".into()), start + 5 * MINUTE);
+    schedule.note(
+        &Update::Ended(Job::Enumerate("nvidia".into())),
+        start + 5 * MINUTE,
+    );
     assert!(
         schedule
             .take_enumerations(&state, start + 5 * MINUTE)
@@ -110,7 +113,7 @@ fn run_due(
             fixtures::measured(1e9)
         };
         schedule.note_probe(device, &outcome, now);
-        schedule.note_end(Job::Probe(device), now);
+        schedule.note(&Update::Ended(Job::Probe(device)), now);
         state.apply(fixtures::probed_now(
             state.device(device).unwrap(),
             Timestamp(1),
@@ -205,12 +208,12 @@ fn nothing_starts_behind_a_stuck_worker() {
 /// The minutes, of the next ten, at which the driver is asked.
 fn asked_at(state: &State, mut schedule: Schedule, start: Instant) -> Vec<u32> {
     schedule.note_verdict(&fixtures::first_verdict(state));
-    schedule.note_end(Job::Enumerate("nvidia".into()), start);
+    schedule.note(&Update::Ended(Job::Enumerate("nvidia".into())), start);
     let is_asked = |minute: &u32| {
         let now = start + *minute * MINUTE;
         let is_due = !schedule.take_enumerations(state, now).is_empty();
         if is_due {
-            schedule.note_end(Job::Enumerate("nvidia".into()), now);
+            schedule.note(&Update::Ended(Job::Enumerate("nvidia".into())), now);
         }
         is_due
     };
@@ -315,7 +318,7 @@ fn in_a_week_of_jobs_no_card_goes_untested_for_longer_than_a_job_an_interval_and
                 },
                 now,
             );
-            schedule.note_end(Job::Probe(handle), now);
+            schedule.note(&Update::Ended(Job::Probe(handle)), now);
             if !is_held {
                 let untested = second - std::mem::replace(&mut tested[at], second);
                 worst_share =

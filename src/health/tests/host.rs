@@ -291,7 +291,7 @@ impl Host {
 
     fn restart(&mut self) {
         let (devices, before) = (
-            Inventory::of(self.state.devices()).into_devices(),
+            Inventory::of(self.state.devices()).devices,
             self.state.snapshot(),
         );
         self.state = State::new(self.settings.clone());

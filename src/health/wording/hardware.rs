@@ -17,12 +17,8 @@ pub fn condemned(card: &Labels, fault: Flag) -> Problem {
         Flag::Lost | Flag::RecoveryAction(2) => "Drain the host and reboot it, since a reset of the card is not enough. If it happens again, check the card's power and reseat it, or else return it.".into(),
         _ => format!("{DRAIN} Next, reset the card with `nvidia-smi --gpu-reset -i {}`, or reboot. {RESUME} If it happens again, reseat the card, or else return it.", card.id),
     };
-    of_card(
-        Kind::DeviceUnavailable,
-        card,
-        format!("is unavailable: NVML says that {fault}"),
-        remedy,
-    )
+    let what = format!("is unavailable: NVML says that {fault}");
+    of_card(Kind::DeviceUnavailable, card, what, remedy)
 }
 
 pub fn hardware_errors(card: &Labels, record: &HardwareRecord) -> Option<Problem> {
@@ -81,12 +77,8 @@ pub fn held_back(card: &Labels, clocks: Clocks) -> Problem {
         .map_or("below its full clock".into(), |(now, max)| {
             format!("at {now} of {max} MHz")
         });
-    of_card(
-        Kind::Slow,
-        card,
-        format!("is slow: under a job it runs {figures}, and {reason}"),
-        remedy,
-    )
+    let what = format!("is slow: under a job it runs {figures}, and {reason}");
+    of_card(Kind::Slow, card, what, remedy)
 }
 
 pub fn capability_lost(card: &Labels, losses: &[Difference]) -> Option<Problem> {

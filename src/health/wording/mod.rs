@@ -4,11 +4,14 @@ mod hardware;
 
 pub use hardware::{capability_lost, condemned, differences, hardware_errors, held_back};
 
+use itertools::Itertools;
+
 use super::convictions::Conviction;
 use super::driver::DriverView;
 use super::episodes::{FLAPPING_EPISODES, WINDOW};
 use super::speed::Slowness;
 use super::{Kind, Problem, Subject};
+use crate::health::device::DeviceRecord;
 use crate::model::units::{bytes, counted};
 use crate::model::{
     Count, Device, DriverFailure, DriverFailureReason, Hold, Labels, Link, SkipReason, Snapshot,
@@ -46,27 +49,16 @@ pub fn state_not_saved(error: &Text) -> Problem {
 }
 
 pub fn no_opencl(snapshot: &Snapshot) -> Problem {
-    let failed = snapshot.drivers.iter().filter_map(|driver| {
-        Some(format!(
-            "driver {} is down: {}",
-            driver.name,
-            cause(&driver.failure()?.detail)
-        ))
-    });
-    let causes: Vec<_> = snapshot
-        .loader_error
-        .iter()
-        .map(Text::to_string)
-        .chain(failed)
-        .collect();
-    let causes = Some(causes.join("; ")).filter(|causes| !causes.is_empty());
-    let text = format!(
-        "{NO_DEVICE}: {}",
-        causes.as_deref().unwrap_or("no driver offers a platform")
-    );
-    let failure = snapshot.drivers.iter().find_map(|driver| driver.failure());
-    let remedy = match failure {
-        Some(failure) => remedy_for(failure),
+    let failures = (snapshot.drivers.iter()).filter_map(|it| Some((&it.name, it.failure()?)));
+    let down = (failures.clone())
+        .map(|(name, it)| format!("driver {name} is down: {}", cause(&it.detail)));
+    let of_loader = snapshot.loader_error.iter().map(Text::to_string);
+    let text = match &*of_loader.chain(down).join("; ") {
+        "" => format!("{NO_DEVICE}: no driver offers a platform"),
+        causes => format!("{NO_DEVICE}: {causes}"),
+    };
+    let remedy = match failures.clone().next() {
+        Some((_, failure)) => remedy_for(failure),
         None if snapshot.drivers.is_empty() => INSTALL_DRIVER.into(),
         None => format!("Look in {SYSTEM_LOG}, and compare with {LIST_OF_CARDS}."),
     };
@@ -75,27 +67,17 @@ pub fn no_opencl(snapshot: &Snapshot) -> Problem {
 }
 
 pub fn no_device(snapshot: &Snapshot) -> Problem {
-    let (why, remedy) = if snapshot
-        .excluded
-        .iter()
-        .all(|device| snapshot.settings.shows(device))
-    {
-        (
-            "no driver lists one",
-            format!("Look in {SYSTEM_LOG}, and compare with {LIST_OF_CARDS}. {RUN_DOCTOR}"),
-        )
-    } else {
-        (
-            "--devices.exclude leaves them all out",
-            "Narrow --devices.exclude, if this host should have a device to watch.".into(),
-        )
+    let host = |why, remedy| {
+        let text = format!("{NO_DEVICE}: {why}");
+        Problem::new(Kind::NoDevice, Subject::Host, text, remedy)
     };
-    Problem::new(
-        Kind::NoDevice,
-        Subject::Host,
-        format!("{NO_DEVICE}: {why}"),
-        remedy,
-    )
+    if (snapshot.excluded.iter()).all(|it| snapshot.settings.shows(it)) {
+        let remedy =
+            format!("Look in {SYSTEM_LOG}, and compare with {LIST_OF_CARDS}. {RUN_DOCTOR}");
+        return host("no driver lists one", remedy);
+    }
+    let remedy = "Narrow --devices.exclude, if this host should have a device to watch.";
+    host("--devices.exclude leaves them all out", remedy.into())
 }
 
 pub fn too_few_devices(snapshot: &Snapshot, count: &Count) -> Problem {
@@ -110,49 +92,31 @@ pub fn too_few_devices(snapshot: &Snapshot, count: &Count) -> Problem {
     let remedy = format!(
         "Compare `opencl-exporter list` with {LIST_OF_CARDS}, and correct --devices.expect if the count is wrong."
     );
-    Problem::new(
-        Kind::TooFewDevices,
-        Subject::Expectation(selector.clone()),
-        text,
-        remedy,
-    )
+    let subject = Subject::Expectation(selector.clone());
+    Problem::new(Kind::TooFewDevices, subject, text, remedy)
 }
 
 pub fn worker_stuck(driver: &Text) -> Problem {
     let remedy = format!(
         "Look in {SYSTEM_LOG}. It usually takes a reboot; restarting the exporter does not help."
     );
-    of_driver(
-        Kind::WorkerStuck,
-        driver,
-        "hangs, and a worker that is stuck in it cannot be killed",
-        remedy,
-    )
+    let what = "hangs, and a worker that is stuck in it cannot be killed";
+    of_driver(Kind::WorkerStuck, driver, what, remedy)
 }
 
 pub fn driver_down(driver: &DriverView) -> Problem {
     let forget = "If its devices are gone for good: `opencl-exporter forget --missing`.";
-    let (why, remedy) = match driver
-        .status
-        .map(|status| (status.installed, status.failure()))
-    {
+    let devices = counted(driver.devices.len(), "device");
+    let (why, remedy) = match driver.status.map(|it| (it.installed, it.failure())) {
         Some((_, Some(failure))) => (cause(&failure.detail), remedy_for(failure)),
         Some((false, None)) => (DRIVER_GONE.into(), format!("{BRING_DRIVER_BACK} {forget}")),
         _ => (
-            format!(
-                "it lists none of its {}",
-                counted(driver.devices.len(), "device")
-            )
-            .into(),
+            format!("it lists none of its {devices}").into(),
             format!("Look in {SYSTEM_LOG}. {RUN_DOCTOR} {forget}"),
         ),
     };
-    of_driver(
-        Kind::DriverDown,
-        driver.name,
-        format!("is down: {why}"),
-        remedy,
-    )
+    let what = format!("is down: {why}");
+    of_driver(Kind::DriverDown, driver.name, what, remedy)
 }
 
 pub fn driver_unusable(driver: &Text, failure: &DriverFailure) -> Problem {
@@ -212,26 +176,19 @@ fn flapping_remedy(name: &Text) -> String {
 }
 
 pub fn driver_flapping(driver: &Text) -> Problem {
-    of_driver(
-        Kind::Flapping,
-        driver,
-        keeps_failing(),
-        flapping_remedy(driver),
-    )
+    let remedy = flapping_remedy(driver);
+    of_driver(Kind::Flapping, driver, keeps_failing(), remedy)
 }
 
 pub fn device_flapping(card: &Labels) -> Problem {
-    of_card(
-        Kind::Flapping,
-        card,
-        keeps_failing(),
-        flapping_remedy(&card.id),
-    )
+    let remedy = flapping_remedy(&card.id);
+    of_card(Kind::Flapping, card, keeps_failing(), remedy)
 }
 
-pub fn device_missing(card: &Labels, device: &Device, is_on_bus: Option<bool>) -> Problem {
+pub fn device_missing(record: &DeviceRecord, device: &Device) -> Problem {
+    let card = &record.card;
     let look = format!("Look in {SYSTEM_LOG} for its driver's errors.");
-    let (what, remedy) = match (is_on_bus, device.kernel_driver()) {
+    let (what, remedy) = match (record.is_on_bus(device), device.kernel_driver()) {
         (Some(false), _) => (
             "is missing, and gone from the bus",
             format!("Look in {SYSTEM_LOG}, then check its power, riser and seat."),
@@ -260,20 +217,16 @@ pub fn device_unavailable(card: &Labels, device: &Device) -> Problem {
 }
 
 pub fn passed_through(card: &Labels) -> Problem {
-    of_card(
-        Kind::PassedThrough,
-        card,
-        "is held by vfio-pci",
-        "None, if a virtual machine is meant to have it.",
-    )
+    let what = "is held by vfio-pci";
+    let remedy = "None, if a virtual machine is meant to have it.";
+    of_card(Kind::PassedThrough, card, what, remedy)
 }
 
 pub fn wrong_result(card: &Labels, conviction: &Conviction) -> Problem {
     let wrong = &conviction.results;
-    let times = if wrong.count > 1 {
-        format!(" {} times", wrong.count)
-    } else {
-        String::new()
+    let times = match wrong.count {
+        ..=1 => String::new(),
+        count => format!(" {count} times"),
     };
     let since = conviction
         .last_pass
@@ -285,24 +238,16 @@ pub fn wrong_result(card: &Labels, conviction: &Conviction) -> Problem {
          Test it with `opencl-exporter burn-in {id}`. When it is mended: `opencl-exporter clear {id}`.",
         id = card.id
     );
-    of_card(
-        Kind::WrongResult,
-        card,
-        format!("computed a wrong result{times}: {}", cause(&wrong.latest)),
-        remedy,
-    )
+    let what = format!("computed a wrong result{times}: {}", cause(&wrong.latest));
+    of_card(Kind::WrongResult, card, what, remedy)
 }
 
 pub fn failed_probes(kind: Kind, card: &Labels, device: &Device) -> Problem {
-    let again = if kind == Kind::ProbeFailing {
-        " again"
-    } else {
-        ""
+    let failure = last_failure(device).unwrap_or_default();
+    let what = match kind {
+        Kind::ProbeFailing => format!("failed its probe again{failure}"),
+        _ => format!("failed its probe{failure}"),
     };
-    let what = format!(
-        "failed its probe{again}{}",
-        last_failure(device).unwrap_or_default()
-    );
     let remedy = format!(
         "`opencl-exporter probe {}` shows whether it still fails, with the whole error.",
         card.id
@@ -324,12 +269,8 @@ pub fn no_recent_probe(card: &Labels, device: &Device, hold: Option<&Hold>) -> P
         }
         _ => "`opencl-exporter probe` shows why it is not probed.".into(),
     };
-    of_card(
-        Kind::NoRecentProbe,
-        card,
-        "has passed no probe for a day or more",
-        remedy,
-    )
+    let what = "has passed no probe for a day or more";
+    of_card(Kind::NoRecentProbe, card, what, remedy)
 }
 
 fn if_meant(card: &Labels) -> String {
@@ -366,13 +307,14 @@ pub fn memory_shrunk(card: &Labels, now: u64, once: u64) -> Problem {
     of_card(Kind::MemoryShrunk, card, what, remedy)
 }
 
+pub fn holder(kernel_driver: Option<&Text>) -> String {
+    kernel_driver.map_or("no kernel driver".into(), |it| {
+        format!("kernel driver {it}")
+    })
+}
+
 pub fn device_unlisted(gpu: &UnlistedGpu, card: &Labels) -> Problem {
-    let holder = gpu
-        .kernel_driver
-        .as_ref()
-        .map_or("no kernel driver".into(), |name| {
-            format!("kernel driver {name}")
-        });
+    let holder = holder(gpu.kernel_driver.as_ref());
     let text = match &*card.driver {
         "" => format!("{card} is on the bus with {holder}, but no OpenCL driver lists a GPU"),
         driver => {
@@ -383,12 +325,8 @@ pub fn device_unlisted(gpu: &UnlistedGpu, card: &Labels) -> Problem {
         "Look in {SYSTEM_LOG} for why it did not start. {RUN_DOCTOR} If it is meant to be so, name {} in --devices.exclude.",
         gpu.address
     );
-    Problem::new(
-        Kind::DeviceUnlisted,
-        Subject::Address(card.id.clone()),
-        text,
-        remedy,
-    )
+    let subject = Subject::Address(card.id.clone());
+    Problem::new(Kind::DeviceUnlisted, subject, text, remedy)
 }
 
 /// `earlier_driver` is the version that it had until just before.
@@ -405,7 +343,7 @@ pub fn slow(card: &Labels, slowness: &Slowness, earlier_driver: Option<&Text>) -
         "is slow: {} runs at {}, where {}",
         figure.name(),
         figure.with_unit(slowness.value),
-        Vec::from_iter(references).join(" and ")
+        references.format(" and ")
     );
     if let Some(earlier) = earlier_driver {
         what += &format!(

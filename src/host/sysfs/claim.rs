@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::pci::{PciDevice, all};
 use super::{entries, name};
 use crate::host;
@@ -54,13 +56,11 @@ fn of_its_maker(sysfs: &Path, device: &Description) -> Vec<PciAddress> {
 }
 
 fn in_every_domain(sysfs: &Path, claim: PciAddress, device: &Description) -> Vec<PciAddress> {
-    let mut domains: Vec<_> = all(sysfs)
-        .iter()
-        .map(|card| card.address.domain())
-        .collect();
-    domains.dedup();
-    let addresses = domains.into_iter().map(|domain| claim.in_domain(domain));
+    let addresses = all(sysfs)
+        .into_iter()
+        .map(|card| claim.in_domain(card.address.domain()));
     addresses
+        .dedup()
         .filter(|&address| slot_at(sysfs, address, device).is_some())
         .collect()
 }

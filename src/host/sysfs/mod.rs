@@ -9,19 +9,15 @@ mod processors;
 mod reader;
 mod usage;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+use crate::os::entries;
 
 pub use claim::{settle_domains, slots_of};
 pub use pci::{PciDevice, gpus, has_nvswitch};
 pub use processors::processor_cache;
 pub use reader::BusReader;
 pub use usage::Memory;
-
-/// None where the folder cannot be read.
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.map(|entry| entry.path())
-}
 
 fn name(path: &Path) -> Option<&str> {
     path.file_name()?.to_str()

@@ -1,7 +1,8 @@
 //! One device on the PCI bus.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 
 use super::link::{self, maker};
 use super::{entries, name};
@@ -27,13 +28,9 @@ pub(super) fn pci_devices(sysfs: &Path) -> PathBuf {
 }
 
 pub fn all(sysfs: &Path) -> Vec<PciDevice> {
-    let addresses =
-        entries(&pci_devices(sysfs)).filter_map(|it| name(&it)?.to_owned().try_into().ok());
-    let sorted: BTreeSet<PciAddress> = addresses.collect();
-    sorted
-        .into_iter()
-        .map(|address| PciDevice::at(sysfs, address))
-        .collect()
+    let address = |path: PathBuf| PciAddress::try_from(name(&path)?.to_owned()).ok();
+    let addresses = entries(&pci_devices(sysfs)).filter_map(address).sorted();
+    addresses.map(|it| PciDevice::at(sysfs, it)).collect()
 }
 
 pub fn gpus(sysfs: &Path) -> Vec<GpuOnBus> {

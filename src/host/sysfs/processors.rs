@@ -11,13 +11,9 @@ pub fn processor_cache(sysfs: &Path) -> Option<u64> {
         let cache = cpu.path().join("cache/index3");
         if let Some(sharers) = read_text(cache.join("shared_cpu_list")) {
             let size = read_text(cache.join("size"))?;
-            caches.insert(sharers, size.trim().strip_suffix('K')?.parse::<u32>().ok()?);
+            let kibibytes: u32 = size.trim().strip_suffix('K')?.parse().ok()?;
+            caches.insert(sharers, u64::from(kibibytes) * 1024);
         }
     }
-    Some(
-        caches
-            .into_values()
-            .map(|kibibytes| u64::from(kibibytes) * 1024)
-            .sum(),
-    )
+    Some(caches.values().sum())
 }

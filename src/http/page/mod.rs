@@ -73,7 +73,7 @@ pub fn render(
     style: Style,
 ) -> io::Result<String> {
     let (now, snapshot) = (Timestamp::now(), &verdict.snapshot);
-    let (status, headline) = headline(verdict);
+    let (status, headline) = headline(&verdict.problems, snapshot);
     let mut devices: Vec<_> = (snapshot.devices.iter().enumerate())
         .map(|(index, device)| DeviceRow::new(index, device, verdict, now))
         .collect();
@@ -98,29 +98,19 @@ pub fn render(
     page.render().map_err(askama::Error::into_io_error)
 }
 
-fn headline(
-    Verdict {
-        problems, snapshot, ..
-    }: &Verdict,
-) -> (Status, String) {
+fn headline(problems: &[Problem], snapshot: &Snapshot) -> (Status, String) {
     match problems.first() {
         Some(worst) => (worst.status(), counted(problems.len(), "problem")),
         None if snapshot.pause() == Some(PauseScope::All) => (Status::Unknown, "Paused".into()),
         None if !snapshot.all_asked => (Status::Unknown, "Starting".into()),
         None if !snapshot.unread.is_empty() => (Status::Unknown, "Cannot tell".into()),
         None => {
-            let untested = snapshot
-                .devices
-                .iter()
-                .filter(|it| snapshot.settings.is_untested(it));
-            let state = match untested.count() {
+            let state = match snapshot.untested().count() {
                 0 => "no problems".into(),
                 count => format!("{count} not tested"),
             };
-            (
-                Status::Ok,
-                format!("{}, {state}", counted(snapshot.devices.len(), "device")),
-            )
+            let devices = counted(snapshot.devices.len(), "device");
+            (Status::Ok, format!("{devices}, {state}"))
         }
     }
 }

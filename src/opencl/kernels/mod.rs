@@ -2,11 +2,13 @@
 
 use std::ffi::{CStr, CString};
 
+use itertools::Itertools;
+
 use super::layout::{Layout, SETS};
 use super::query::Device;
 use super::session::{Kernel, Program, Session};
-use super::stop::{Step, Stop, during};
-use crate::model::{CompilerCrash, FailureReason, NumberType, Text};
+use super::stop::{Step, Stop};
+use crate::model::{CompilerCrash, NumberType, Text};
 use crate::properties;
 
 const MAX_BUILD_LOG_LENGTH: usize = 2000;
@@ -80,9 +82,8 @@ impl Kernels {
         };
         let left_out = |with: &[Optional], cause: Option<String>| {
             let tests = [Fp64, Atomics].into_iter().filter(is_offered);
-            let names = tests.filter(|test| !with.contains(test));
-            let names: Vec<_> = names.map(|test| test.to_string()).collect();
-            Some(format!("{} did not build: {}", names.join(" and "), cause?).into())
+            let names = tests.filter(|test| !with.contains(test)).join(" and ");
+            Some(format!("{names} did not build: {}", cause?).into())
         };
         let (mut cause, choices) = (None, CHOICES.into_iter().enumerate());
         for (attempt, with) in choices.filter(|(_, with)| with.iter().all(is_offered)) {
@@ -120,8 +121,7 @@ impl Kernels {
         source.extend(has_atomics.then_some(include_str!("atomics.cl")));
 
         let program = compile(session, &source)?;
-        let kernel =
-            |name: &CStr| (session.kernel(&program, name)).map_err(during(FailureReason::Build));
+        let kernel = |name: &CStr| session.kernel(&program, name);
         let of_type = |of| {
             let name = CString::new(arithmetic_name(of)).unwrap_or_default();
             Ok((of, kernel(&name)?))
@@ -168,8 +168,7 @@ fn arithmetic_source(of: NumberType, layout: Layout) -> String {
 }
 
 pub fn compile(session: &Session, source: &str) -> Step<Program> {
-    let stage = FailureReason::Build;
-    let program = session.program(source).map_err(during(stage))?;
+    let program = session.program(source)?;
     let Err(error) = session.build(&program) else {
         return Ok(program);
     };
@@ -179,9 +178,5 @@ pub fn compile(session: &Session, source: &str) -> Step<Program> {
     } else {
         format!(". Build log: {log}")
     };
-    Err(Stop::Refused {
-        stage,
-        error,
-        detail,
-    })
+    Err(Stop::Refused { error, detail })
 }

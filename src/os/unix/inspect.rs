@@ -7,6 +7,7 @@ use super::files::group_barring;
 use super::libraries::Folders;
 use crate::model::facts::{BarredNode, Facts, UnregisteredLibrary};
 use crate::model::{Driver, GpuVendor, Source, Text};
+use crate::os::entries;
 use crate::os::{read_text, variable, why_unwritable};
 
 const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";
@@ -131,11 +132,4 @@ fn user_cache_error() -> Option<Text> {
         Some(folder) => why_unwritable(&folder),
         None => Some("neither HOME nor XDG_CACHE_HOME is set".into()),
     }
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
 }

@@ -1,8 +1,9 @@
 //! Where the dynamic linker would find a library, without loading it.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use crate::os::entries;
 use crate::os::{read_text, variable};
 
 const BUILT_IN: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
@@ -17,15 +18,8 @@ impl Folders {
             .iter()
             .flat_map(std::env::split_paths)
             .collect();
-        let included = Path::new("/etc/ld.so.conf.d").read_dir().into_iter();
-        let mut files: Vec<_> = included
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
-        files.sort();
-        files.push("/etc/ld.so.conf".into());
-        for text in files.iter().filter_map(read_text) {
+        let files = entries("/etc/ld.so.conf.d".as_ref()).chain(["/etc/ld.so.conf".into()]);
+        for text in files.filter_map(read_text) {
             let lines = text.lines().map(str::trim);
             folders.extend(
                 lines

@@ -14,18 +14,10 @@ use procfs::process::Process;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
 use super::boot_id;
+use crate::os::Spawned;
 
 pub type Channel = tokio::net::UnixStream;
 pub type Output = tokio::net::unix::pipe::Receiver;
-
-/// A child running this very program, and both ends of the talk with it.
-pub struct Spawned {
-    pub child: tokio::process::Child,
-    pub group: ProcessGroup,
-    pub channel: Channel,
-    /// Its standard output and error together.
-    pub output: Output,
-}
 
 /// The link outlives the file, which an upgrade replaces.
 pub fn own_program() -> io::Result<tokio::process::Command> {

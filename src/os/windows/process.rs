@@ -11,6 +11,9 @@ use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
 use tokio::process::{Child, Command};
 use widestring::U16CString;
 use windows_sys::Win32::Foundation::{WAIT_OBJECT_0, WAIT_TIMEOUT};
+use windows_sys::Win32::Security::{
+    GetSidSubAuthority, GetTokenInformation, TOKEN_MANDATORY_LABEL, TokenIntegrityLevel,
+};
 use windows_sys::Win32::System::Console::{STD_INPUT_HANDLE, SetStdHandle};
 use windows_sys::Win32::System::Diagnostics::Debug::{
     SEM_FAILCRITICALERRORS, SEM_NOGPFAULTERRORBOX, SEM_NOOPENFILEERRORBOX, SetErrorMode,
@@ -28,6 +31,7 @@ use windows_sys::Win32::System::Threading::{
 
 use super::usage::ProcessTimes;
 use super::{check, new_pipe_name, own, unguessable_name};
+use crate::os::Spawned;
 
 /// Names the event by which a worker is asked to stop.
 const STOP_EVENT_VARIABLE: &str = "OPENCL_WORKER_STOP_EVENT";
@@ -35,15 +39,6 @@ const STATUS_WHEN_KILLED: u32 = 1;
 
 pub type Channel = NamedPipeServer;
 pub type Output = NamedPipeServer;
-
-/// A child running this very program, and both ends of the talk with it.
-pub struct Spawned {
-    pub child: Child,
-    pub group: ProcessGroup,
-    pub channel: Channel,
-    /// Its standard output and error together.
-    pub output: Output,
-}
 
 pub fn own_program() -> io::Result<Command> {
     Ok(Command::new(std::env::current_exe()?))
@@ -126,6 +121,25 @@ impl ProcessGroup {
     pub fn kill(&self) {
         // SAFETY: the handle is open.
         unsafe { TerminateJobObject(self.job.as_raw_handle(), STATUS_WHEN_KILLED) };
+    }
+}
+
+/// Above the medium integrity level, as a service and an administrator's prompt are.
+pub(super) fn is_elevated() -> bool {
+    const OWN_TOKEN: isize = -4;
+    const MEDIUM: u32 = 0x2000;
+    let (mut label, mut length) = ([0_usize; 16], 0);
+    let (start, room) = (label.as_mut_ptr(), size_of_val(&label) as u32);
+    // SAFETY: it writes at most `room` bytes: a label, and behind it the SID that this points to.
+    unsafe {
+        GetTokenInformation(
+            OWN_TOKEN as _,
+            TokenIntegrityLevel,
+            start.cast(),
+            room,
+            &raw mut length,
+        ) != 0
+            && *GetSidSubAuthority((*start.cast::<TOKEN_MANDATORY_LABEL>()).Label.Sid, 0) > MEDIUM
     }
 }
 

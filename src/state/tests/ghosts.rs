@@ -70,7 +70,7 @@ impl Host {
                 );
             }
             Event::Restart => {
-                let stored = Inventory::of(self.state.devices()).into_devices();
+                let stored = Inventory::of(self.state.devices()).devices;
                 self.state = State::default();
                 self.state.apply(Update::Restored(stored));
             }
