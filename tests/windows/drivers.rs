@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::rig::{Exporter, Signal, cases, gpu, machine, until};
-use crate::wine::{Windows, intel, workers};
+use crate::wine::{Windows, finish, intel, to_windows, workers};
 
 #[test]
 #[ignore = "needs Wine"]
@@ -134,4 +134,66 @@ fn a_card_that_nvml_calls_busy_is_left_alone() {
     let exporter = Exporter::start(&mut host.command(&[]));
     exporter.until_counted("opencl_probe_skips_total{reason='busy'}", 1.0);
     assert_eq!(driver.count("context"), 0);
+}
+
+#[test]
+#[ignore = "needs Wine"]
+fn nvmls_word_condemns_a_busy_card_and_gives_its_serial_number() {
+    let host = Windows::new();
+    let driver = host.install("nvopencl64", &gpu(1));
+    let with_fields = |fields| {
+        let card = json!({ "pci_address": "0000:1a:00.0", "processes": 1, "serial": "1324", "fields": fields });
+        host.install_nvml(&json!({ "devices": [card] }));
+    };
+    with_fields(json!({ "4": 2, "145": 0 }));
+    let exporter = host.start(&[]);
+    let metrics = exporter.until("NVML has answered", |metrics| {
+        metrics.has("opencl_device_serial_info{serial='1324'}")
+    });
+    assert_eq!(metrics.problems(), [""; 0]);
+
+    with_fields(json!({ "4": 3, "145": 0 }));
+    exporter.until_problems(&["hardware_errors"]);
+    with_fields(json!({ "4": 3, "145": 1 }));
+    let metrics = exporter.until_problems(&["device_unavailable"]);
+    assert_eq!(metrics.value("opencl_host_ready"), 0.0);
+    let line = host.run(&["check"]).expect_status(2).stdout;
+    assert!(line.contains("could not be remapped"), "{line}");
+    assert_eq!(driver.count("context"), 0);
+}
+
+/// Wine calls every process elevated.
+#[test]
+#[ignore = "needs Wine"]
+fn an_elevated_process_ignores_the_variable_that_names_drivers_and_says_so() {
+    let host = Windows::new();
+    host.install("registered", &gpu(2).only(&[0]));
+    let named = host.install("named", &gpu(2).only(&[1]));
+    host.unregister(&named.library);
+    let mut doctor = host.command(&["doctor"]);
+    let said = finish(doctor.env("OCL_ICD_FILENAMES", to_windows(&named.library))).stdout;
+    assert!(said.contains("Driver registered answers"), "{said}");
+    assert!(said.contains("no effect in an elevated process"), "{said}");
+    assert_eq!(named.count("load"), 0);
+}
+
+#[test]
+#[ignore = "needs Wine"]
+fn a_hold_on_one_card_leaves_the_other_to_be_probed_and_its_wrong_result_follows_it() {
+    let host = Windows::new();
+    host.install("nvopencl64", &gpu(2));
+    let exporter = host.start(&[]);
+    exporter.until_present(2, 0);
+    host.run(&["pause", "0000:1a:00.0"]).success();
+    host.install("nvopencl64", &gpu(2).device_fault(1, "corrupt", 1));
+    let probed = host.run(&["probe", "--json"]).expect_status(1).json();
+    let reasons = [0, 1].map(|at| &probed["devices"][at]["reason"]);
+    assert_eq!(reasons, ["paused", "wrong_result"]);
+
+    host.install("nvopencl64", &gpu(1));
+    exporter.until_present(1, 1);
+    host.run(&["forget", "--missing"]).success();
+    exporter.until_problems(&[]);
+    host.install("nvopencl64", &gpu(2));
+    exporter.until_problems(&["wrong_result"]);
 }

@@ -17,7 +17,7 @@ use windows_sys::core::GUID;
 use winreg::HKLM;
 use winreg::types::FromRegValue;
 
-use super::check;
+use super::{check, is_elevated};
 use crate::model::{Driver, Text};
 use crate::os::driver_list::{distinct, from_library};
 use crate::os::variable;
@@ -26,6 +26,8 @@ pub const LOADER: &str = "OpenCL.dll";
 /// The loader always adds the registry's drivers to those that it is told of.
 pub const LOADER_TAKES_ONE_DRIVER: bool = false;
 pub(super) const VENDORS: &str = r"SOFTWARE\Khronos\OpenCL\Vendors";
+/// As the Khronos loader does, an elevated process ignores it: any user may have set it.
+pub(super) const DRIVERS_VARIABLE: &str = "OCL_ICD_FILENAMES";
 const DEVICE_CLASSES: &str = r"SYSTEM\CurrentControlSet\Control\Class";
 
 /// An error is this process's own trouble, and says nothing about what is installed.
@@ -39,7 +41,8 @@ pub fn installed_drivers() -> io::Result<Vec<Driver>> {
         );
     }
     libraries.extend(registered()?);
-    libraries.extend((variable("OCL_ICD_FILENAMES").iter()).flat_map(std::env::split_paths));
+    let named = variable(DRIVERS_VARIABLE).filter(|_| !is_elevated());
+    libraries.extend(named.iter().flat_map(std::env::split_paths));
     libraries.retain(|library| library != Path::new(""));
     // The file's own name stays through an upgrade, while its folder in the driver store changes.
     let named = |library: PathBuf| {

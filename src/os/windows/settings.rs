@@ -6,6 +6,8 @@ use winreg::enums::REG_EXPAND_SZ;
 use winreg::types::FromRegValue;
 use winreg::{HKLM, RegValue};
 
+use super::{DRIVERS_VARIABLE, VENDORS, is_elevated};
+use crate::os::variable;
 use crate::os::{ServiceSettings, Variable};
 
 pub(super) const SETTINGS: &str = r"SOFTWARE\opencl-exporter";
@@ -13,9 +15,7 @@ const MAX_VARIABLE_LENGTH: usize = 1 << 15;
 
 pub fn service_settings() -> ServiceSettings {
     let mut settings = ServiceSettings::default();
-    let Ok(key) = HKLM.open_subkey(SETTINGS) else {
-        return settings;
-    };
+    let key = HKLM.open_subkey(SETTINGS);
     let text_of = |name: &str, value: RegValue| {
         let number = || u32::from_reg_value(&value).map(|number| number.to_string());
         // A list of strings comes as lines.
@@ -30,7 +30,11 @@ pub fn service_settings() -> ServiceSettings {
         let is_valid = !name.is_empty() && !name.contains(['=', '\0']) && !text.contains('\0');
         is_valid.then_some(text)
     };
-    for (name, value) in key.enum_values().map_while(Result::ok) {
+    for (name, value) in key
+        .iter()
+        .flat_map(|it| it.enum_values())
+        .map_while(Result::ok)
+    {
         let origin = format!(r"HKLM\{SETTINGS}");
         match text_of(&name, value) {
             Some(value) => _ = settings.variables.insert(name, Variable { value, origin }),
@@ -39,6 +43,11 @@ pub fn service_settings() -> ServiceSettings {
             )),
         }
     }
+    let is_set =
+        variable(DRIVERS_VARIABLE).is_some() || settings.variables.contains_key(DRIVERS_VARIABLE);
+    settings.ignored.extend((is_set && is_elevated()).then(|| {
+        format!(r"{DRIVERS_VARIABLE} has no effect in an elevated process: register the driver under HKLM\{VENDORS}")
+    }));
     settings
 }
 
