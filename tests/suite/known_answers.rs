@@ -73,7 +73,7 @@ cases! {
     a_high_product_without_its_sign: wrong_built_in("mul_hi(x, y)", "mul_hi(a, b)");
     a_sum_that_does_not_saturate: wrong_built_in("add_sat(a, b)", "a + b");
     a_conversion_that_rounds_the_wrong_way:
-        wrong_built_in("convert_int_rtn((x >> 8) * 0.25f)", "convert_int_rtz((x >> 8) * 0.25f)");
+        wrong_built_in("convert_int_rtp((a >> 8) * 0.25f)", "convert_int_rtz((a >> 8) * 0.25f)");
     a_long_shift_that_takes_its_count_modulo_32: wrong_built_in("upsample(a, b) >> c", "upsample(a, b) >> (c & 31)");
     kernels_that_stop_running: is_caught_late(small_cards(1).device_fault(0, "skip_kernel_after", 1500));
 }

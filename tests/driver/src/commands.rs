@@ -95,7 +95,9 @@ pub unsafe extern "C" fn launch(
     }
     if faults.slowness() > 1 {
         call!(clFinish(inner));
-        std::thread::sleep(started.elapsed() * (faults.slowness() - 1));
+        // Or one moment in which a loaded host did not run it would be stretched to a minute.
+        let longest = std::time::Duration::from_secs(1);
+        std::thread::sleep(longest.min(started.elapsed() * (faults.slowness() - 1)));
     }
     if enqueued(status, queue, event) == CL_SUCCESS && !event.is_null() {
         (*(*event).cast::<Object>()).launched = true;
