@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use widestring::U16CString;
 use windows_sys::Win32::Foundation::{WAIT_OBJECT_0, WAIT_TIMEOUT};
 use windows_sys::Win32::Security::{
