@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Three recorded machines and a Prometheus on loopback; then one machine loses a card. `make demo` runs it.
+# Three recorded machines and a Prometheus on loopback; then one loses a card, and one gets a new driver. `make demo` runs it.
 set -euo pipefail
 
 if [[ $# -ne 3 ]]; then
@@ -65,6 +65,15 @@ plug() {
     ln -s "$card" "$bus/$2"
 }
 
+# nvml HOST FIRST_SERIAL FILTER: gives the host a stand-in for NVIDIA's library, which knows the cards in its sysfs.
+nvml() {
+    local library=$work/$1/libnvidia-ml.so.1
+    cp "$driver" "$library"
+    (cd "$work/$1/sys/bus/pci/devices" && jq --null-input --argjson first "$2" --args '{devices: [
+        $ARGS.positional | to_entries[] | {pci_address: .value, serial: "0\($first + .key)", total_bytes: 11554717696}
+    ]}'" | $3" -- *) >"$library.json"
+}
+
 # host CLUSTER/INSTANCE DRIVER MACHINE FILTER
 host() {
     local name=$1 root=$work/$1
@@ -72,7 +81,7 @@ host() {
     cp "$driver" "$root/libdriver.so"
     echo "$root/libdriver.so" >"$root/$2.icd"
     present "$name" "$3" "$4"
-    serve "$name" env -i OCL_ICD_VENDORS="$root" XDG_CACHE_HOME="$work/cache" PATH="$PATH" "$exporter" \
+    serve "$name" env -i OCL_ICD_VENDORS="$root" LD_LIBRARY_PATH="$root" XDG_CACHE_HOME="$work/cache" PATH="$PATH" "$exporter" \
         --web.listen-address=127.0.0.1:0 --state.directory="$root/state" --path.sysfs="$root/sys" \
         --enumerate.interval=2s --probe.interval=1m --probe.max-memory=16MiB
     echo "      - {targets: ['$address'], labels: {cluster: ${name%/*}, instance: ${name#*/}}}" >>"$work/prometheus.yml"
@@ -99,6 +108,9 @@ END
 for bus in 1a 1b 1c 1d; do plug east/render-1 "0000:$bus:00.0" 16; done
 for bus in 1a 1b; do plug west/render-1 "0000:$bus:00.0" 16; done
 plug west/render-1 0000:1c:00.0 4
+nvml east/render-1 324218045871 .
+# NVML's field 144 says that a bad row of memory awaits a reset.
+nvml west/render-1 324218061302 '.devices[1].fields["144"] = 1'
 host east/render-1 nvidia nvidia-10x-rtx2080ti "$(cards 0,1,2,3 550.142)"
 host east/workstation amdocl64 rocm-gfx1030 .
 host west/render-1 nvidia nvidia-10x-rtx2080ti "$(cards 0,1,2 550.120)"
@@ -108,13 +120,16 @@ printf '%-17s http://%s/alerts\n\n' Prometheus "$address"
 echo "The devices are recordings, and their bandwidth is this CPU's. Ctrl-C stops everything."
 
 until_answered 'sum(opencl_device_present) == 8'
+until_answered "opencl_probe_bandwidth_bytes_per_second{instance='workstation'}"
 echo "Prometheus sees 8 devices. In 15 s, east/render-1 loses one."
 for _ in {1..15}; do tick; done
 present east/render-1 nvidia-10x-rtx2080ti "$(cards 0,2,3 550.142)"
 rm "$work/east/render-1/sys/bus/pci/devices/$pulled_card"
 echo "Pulled $pulled_card from east/render-1."
+present east/workstation rocm-gfx1030 "$(cards 0 '3649.0 (HSA1.1,LC)') | .platforms[0].devices[0].CL_DEVICE_IMAGE_SUPPORT = 0"
+echo "Gave east/workstation a new driver, which has no image support."
 until_answered "opencl:problem_seconds{problem='device_missing'}"
-echo "Its exporter has opened the problem device_missing."
+echo "The exporter of east/render-1 has opened the problem device_missing."
 until_answered "ALERTS{alertname='OpenCLDeviceMissing', alertstate='firing'}"
 echo "OpenCLDeviceMissing is firing."
 while true; do tick; done

@@ -16,8 +16,9 @@ const ajv = new Ajv({ strict: false });
 const matchesSchema = ajv.compile(read('node_modules/grafana-schema.json'));
 const unitTable = readFileSync('node_modules/@grafana/data/dist/esm/valueFormats/categories.mjs', 'utf8');
 const units = new Set([...unitTable.matchAll(/\bid: "([^"]+)"/g)].map((found) => found[1]));
-/** The manual's kinds of problem, each with its subject and status. */
-const kinds = [...readFileSync('../../docs/problems.md', 'utf8').matchAll(/^\| `(\w+)` \| ([^|]+) \|.*\| (critical|warning|fine) \|$/gm)];
+/** The program's kinds of problem. */
+const kinds = [...readFileSync('../../src/health/kind.rs', 'utf8').matchAll(/^ +(\w+): (Critical|Warning|Ok), \[/gm)]
+  .map(([, name, status]) => ({ name: name.replace(/\B[A-Z]/g, '_$&').toLowerCase(), isCritical: status === 'Critical' }));
 
 /** @type {(value: Json) => string[]} */
 const schemaFaults = (value) => (matchesSchema(value) ? [] : [`schema: ${ajv.errorsText(matchesSchema.errors)}`]);
@@ -99,21 +100,39 @@ for (const dashboard of dashboards) {
   test(`${dashboard.title} is valid`, () => assert.deepEqual([...faults(dashboard, dashboards)], []));
 }
 
-test('the dashboards call critical what the manual does, and give each kind of trouble a colour', () => {
-  /** @type {(subject: RegExp) => string} */
-  const critical = (subject) => kinds.filter((kind) => kind[3] === 'critical' && subject.test(kind[2])).map((kind) => kind[1]).join('|');
-  /** @type {(uid: string, title: string) => string} */
-  const panel = (uid, title) => JSON.stringify(dashboards.find((board) => board.uid === `opencl-${uid}`).panels.find((one) => one.title === title));
-  for (const [uid, title, list] of [
-    ['fleet', 'Critical', `"${critical(/./)}\\"`],
-    ['fleet', 'Warnings', `"${critical(/./)}|passed_through\\"`],
-    ['fleet', 'Troubled devices', `"${critical(/device/)}\\"`],
-    ['fleet', 'Troubled hosts', `"${critical(/driver|MATCH|host/)}\\"`],
-    ['device', 'Problems', `(${critical(/./)})`],
-    ...kinds.filter((kind) => kind[1] !== 'passed_through').map((kind) => ['fleet', 'Trouble over time', `"options":"${kind[1]}"`]),
+/** @type {(uid: string, title: string) => Json} */
+const panel = (uid, title) => dashboards.find((board) => board.uid === `opencl-${uid}`).panels.find((one) => one.title === title);
+
+test('the dashboards call critical what the program does', () => {
+  const critical = kinds.filter(({ isCritical }) => isCritical).map(({ name }) => name);
+  for (const [uid, title, count, more = []] of [
+    ['fleet', 'Hosts not ready', 3],
+    ['fleet', 'Critical problems', 1],
+    ['fleet', 'Warnings', 1, ['passed_through']],
+    ['fleet', 'Open problems', 1],
+    ['device', 'Critical', 1],
+    ['device', 'Warnings', 1, ['passed_through']],
+    ['device', 'Problems', 1],
   ]) {
-    assert.ok(panel(uid, title).includes(list), `${title} lacks ${list}`);
+    const lists = JSON.stringify(panel(uid, title)).match(/\w+(\|\w+){3,}/g).map((list) => list.split('|').sort());
+    assert.deepEqual(lists, Array(count).fill([...critical, ...more].sort()), title);
   }
+});
+
+test('each kind of trouble has a colour of its own, and only the critical ones are red', () => {
+  /** @type {(colour: string) => boolean} */
+  function isRed(colour) {
+    if (!colour.startsWith('#')) return colour.endsWith('red');
+    const [red, green, blue] = colour.match(/\w\w/g).map((part) => parseInt(part, 16));
+    return red - Math.max(green, blue) > 64 && Math.abs(green - blue) < 32;
+  }
+  const { overrides } = panel('fleet', 'Trouble over time').fieldConfig;
+  const colours = new Map(overrides.map(({ matcher, properties }) => [matcher.options, properties[0].value.fixedColor]));
+  assert.deepEqual(
+    Object.fromEntries([...colours].map(([name, colour]) => [name, isRed(colour)])),
+    Object.fromEntries(kinds.filter(({ name }) => name !== 'passed_through').map(({ name, isCritical }) => [name, isCritical])),
+  );
+  assert.equal(new Set(colours.values()).size, colours.size);
 });
 
 /** What to find in the fleet dashboard, what to put there, and the complaint that must follow. @type {[string, string, RegExp][]} */
@@ -131,7 +150,7 @@ const planted = [
   ['"unit":"string"', '"unit":"none"', /not shown as text/],
   ['"panelId":17', '"panelId":16', /has no query/],
   ['"expr":"', `"expr":"${' '.repeat(MAX_QUERY_LENGTH)}`, /too long/],
-  ['"x":3,', '"x":2,', /overlaps/],
+  ['"x":5,', '"x":4,', /overlaps/],
 ];
 for (const [good, bad, complaint] of planted) {
   test(`${bad.trim()} is caught`, () => {

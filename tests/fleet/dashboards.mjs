@@ -1,13 +1,14 @@
 // What the dashboards' queries answer on the simulated hosts, and how long they take.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
-import { DEVICES, FAULTY, HOSTS, RATES, deviceId, instance } from './hosts.mjs';
+import { AFTER_UPGRADE, DEVICES, FAULTY, HOSTS, OLD_HOSTS, RATES, deviceId, instance } from './hosts.mjs';
 import { latest, now, until } from './prometheus.mjs';
 
 /** @typedef {Record<string, any>} Json */
 
 const HOUR = 3600;
 const ROUNDS = 5;
+const CHANGE = 'Before and after a driver change';
 /** Spans, with the steps that Grafana gives a graph of 100 points. */
 const SIX_HOURS = { span: 6 * HOUR, step: 300 };
 const WEEK = { span: 7 * 24 * HOUR, step: 2 * HOUR };
@@ -24,7 +25,7 @@ const [released, fleet, device] = ['../fixtures/release-0.1.0/fleet.json', '../.
 async function run({ api, ask }, { expr, instant }, { span, step } = SIX_HOURS) {
   const variables = {
     job: 'gpus', operation: 'read', cluster: '.*', instance: instance(0), device: '.+',
-    __interval: `${step}s`, __interval_ms: step * 1000, __rate_interval: `${step + 30}s`,
+    __range: `${span}s`, __interval: `${step}s`, __interval_ms: step * 1000, __rate_interval: `${step + 30}s`,
   };
   const query = expr.replace(/\$([a-z_]+)/g, (_, name) => variables[name]);
   const end = now();
@@ -39,16 +40,18 @@ const values = (series) => series.values.map(([, value]) => Number(value));
 /** @param {Json} prometheus */
 export async function checkDashboards(prometheus) {
   await until('the rules to run', async () => (await prometheus.ask('count(ALERTS{alertstate="firing"}) == 8 and on () opencl:exporter == 0')).length);
-  const known = (HOSTS - 1) * DEVICES;
-  const present = known - DEVICES - 2;
+  const present = (HOSTS - 2) * DEVICES - 2;
   const speeds = 2.5e11 + 7e11 + 1.4e12 + 3e12;
+  const upgraded = 2.5e11 + 1.4e12;
   /** For each query: its rows and, unless they are ages, the sum of their latest values. */
   const expected = {
-    Unhealthy: [1, 4 + 2 * DEVICES], Missing: [1, 1], Critical: [1, 6], Warnings: [1, 2], 'Hosts silent': [1, 1],
-    Present: [1, present], 'Passed through': [1, 1], Hosts: [1, HOSTS - 1],
-    'Troubled devices': [6], 'Troubled hosts': [2], 'Silent hosts': [1, 0], 'Firing alerts': [8, 8], 'Trouble over time': [8, 8],
-    'Models and driver versions': [6, present], 'Driver roll-out': [2, known],
-    'Slowest against their model': [80, 20 * speeds - 1.5e12], 'Slowest against their model/B': [4, speeds], 'Slowest against their model/C': [4, speeds],
+    'Hosts ready': [1, HOSTS - OLD_HOSTS - 7], Hosts: [1, HOSTS], 'Cards untested for a day': [2, 2],
+    'Hosts not ready': [6], 'Hosts not ready/B': [1], 'Hosts not ready/C': [0], 'Hosts not ready/D': [0], 'Hosts not ready/E': [0], 'Hosts not ready/F': [OLD_HOSTS],
+    'Critical problems': [1, 6], Warnings: [1, 2], 'Passed through': [1, 1],
+    'Open problems': [8], 'Open problems/B': [8], 'Firing alerts': [8, 8], 'Trouble over time': [8, 8],
+    [CHANGE]: [2, upgraded / AFTER_UPGRADE], [`${CHANGE}/B`]: [2, upgraded],
+    'Models and driver versions': [6, present],
+    'Slowest against their model': [80, 20 * speeds - 1.5e12], 'Slowest against their model/B': [4, speeds],
   };
   const answers = {};
   for (const [name, target] of Object.entries(fleet)) {
@@ -58,7 +61,7 @@ export async function checkDashboards(prometheus) {
   const { metric: slowest } = answers['Slowest against their model'].find((row) => latest(row) === 1.5e12);
   assert.deepEqual([slowest.instance, slowest.device_id], [instance(FAULTY.slow), deviceId(0)]);
 
-  const shown = new Set([...answers['Troubled devices'], ...answers['Troubled hosts']].map(({ metric }) => `${metric.instance} ${metric.device_id ?? metric.subject}`));
+  const shown = new Set(answers['Open problems/B'].map(({ metric }) => `${metric.instance} ${metric.device_id ?? metric.subject}`));
   for (const { metric } of answers['Firing alerts']) assert.ok(shown.has(`${metric.instance} ${metric.subject}`), `${metric.alertname} has no row`);
 
   for (const [name, value] of Object.entries({ ...RATES, 'PCIe link speed': 16, 'PCIe link speed/B': 16, State: 1 })) {

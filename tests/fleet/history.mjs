@@ -27,7 +27,9 @@ for (let host = 0; host < HOSTS; host++) {
     const samples = host === 0
       ? scrape(host, now, age)
       : (byVersion[driverVersion(host, age)] ??= [...scrape(host, now, age)].filter(([name]) => GRAPHED.test(name)));
-    for (const [name, labels, value] of samples) lines.push(`${name}{${target(host)}${labels && ','}${labels}} ${value} ${now - age}\n`);
+    // The comparison of drivers reads the speeds at the start of the six hours.
+    const speeds = host > 0 && age > 5.5 * HOUR ? [...scrape(host, now, age)].filter(([, labels]) => labels.endsWith('operation="read"')) : [];
+    for (const [name, labels, value] of [...samples, ...speeds]) lines.push(`${name}{${target(host)}${labels && ','}${labels}} ${value} ${now - age}\n`);
   }
   writeFileSync(scraped, lines.join(''), { flag: 'a' });
 

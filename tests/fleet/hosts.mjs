@@ -6,6 +6,10 @@ export const OPERATIONS = ['read', 'write', 'copy', 'host_to_device', 'device_to
 export const RATES = { int32: 2e12, fp32: 8e12, fp64: 2.5e11 };
 /** Hosts with one fault each; a fault of a card is on the first. */
 export const FAULTY = { offBus: 1, unavailable: 2, failing: 3, wrong: 4, driverDown: 5, silent: 6, slow: 7, narrow: 8, vfio: 9, stuck: 10 };
+/** The last hosts still run release 0.2.0, which gives no verdict and no serial numbers. */
+export const OLD_HOSTS = 50;
+/** What the upgraded driver leaves of a card's bandwidth. */
+export const AFTER_UPGRADE = 0.8;
 /** The first host's second card was missing for these ten minutes, in seconds before the run. */
 const OUTAGE = { from: 150 * 60, until: 140 * 60 };
 
@@ -32,6 +36,9 @@ export const deviceId = (slot) => `0000:1${slot}:00.0`;
 /** A tenth of the fleet was upgraded three hours before the run. @type {(host: number, age: number) => string} */
 export const driverVersion = (host, age) => (host % 10 === 0 && age < 3 * 3600 ? '570.86' : '550.54');
 
+/** @type {(host: number) => boolean} */
+const isOld = (host) => host >= HOSTS - OLD_HOSTS;
+
 /** @type {(host: number, slot: number, now: number, age: number) => Generator<Sample>} */
 function* device(host, slot, now, age) {
   const [model, speed] = MODELS[host % MODELS.length];
@@ -43,6 +50,7 @@ function* device(host, slot, now, age) {
   const labels = `platform="NVIDIA CUDA",device="${model}",driver_version="${driverVersion(host, age)}",device_id="${id}"`;
 
   yield ['opencl_device_info', `${labels},vendor="NVIDIA",device_type="gpu",model="${model}",pci_address="${id}",driver="nvidia"`, 1];
+  if (!isOld(host)) yield ['opencl_device_serial_info', `${labels},serial="${host * DEVICES + slot}"`, 1];
   yield ['opencl_device_present', labels, +present];
   yield ['opencl_device_available', labels, +(present && !is.unavailable)];
   const isCritical = is.offBus || is.unavailable || is.failing || is.wrong || [FAULTY.driverDown, FAULTY.stuck].includes(host);
@@ -68,8 +76,9 @@ function* device(host, slot, now, age) {
     for (const name of ['consecutive_failures', 'failures_total']) yield [`opencl_probe_${name}`, `${labels},reason="${reason}"`, reason === failure ? 2 : 0];
   }
   for (const reason of ['busy', 'paused', 'unavailable', 'no_compiler', 'exclusive_mode', 'discarded']) yield ['opencl_probe_skips_total', `${labels},reason="${reason}"`, 0];
+  const usual = driverVersion(host, age) === driverVersion(host, 0) ? speed : speed / AFTER_UPGRADE;
   for (const operation of failure ? [] : OPERATIONS) {
-    yield ['opencl_probe_bandwidth_bytes_per_second', `${labels},operation="${operation}"`, is.slow && age === 0 ? speed / 2 : speed];
+    yield ['opencl_probe_bandwidth_bytes_per_second', `${labels},operation="${operation}"`, is.slow && age === 0 ? usual / 2 : usual];
   }
   for (const [type, rate] of failure ? [] : Object.entries(RATES)) yield ['opencl_probe_operations_per_second', `${labels},type="${type}"`, rate];
 }
@@ -92,12 +101,15 @@ export function* scrape(host, now, age) {
   yield ['opencl_exporter_probe_interval_seconds', '', 600];
 
   let found = 0;
+  let isReady = true;
   for (let slot = 0; slot < DEVICES; slot++) {
     for (const sample of device(host, slot, now, age)) {
       if (sample[0] === 'opencl_device_present') found += sample[2];
+      if (sample[0] === 'opencl_device_healthy' && !sample[2]) isReady = false;
       yield sample;
     }
   }
+  if (!isOld(host)) yield ['opencl_host_ready', '', +isReady];
   yield ['opencl_platform_devices', `platform="NVIDIA CUDA",${driver}`, found];
   yield ['opencl_devices_expected', 'match="gpu"', DEVICES];
   yield ['opencl_devices_found', 'match="gpu"', found];

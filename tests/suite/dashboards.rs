@@ -2,6 +2,7 @@
 
 mod fleet;
 mod grafana;
+mod mixed;
 
 use crate::rig::{Metrics, Sample};
 use fleet::Fleet;
@@ -21,10 +22,12 @@ fn every_query_tells_the_truth_about_a_fleet_in_trouble() {
     let fleet = Fleet::stage();
 
     let mut board = Dashboard::open("fleet", &fleet);
+    tells_which_hosts_can_take_jobs(&mut board);
     counts_the_trouble(&mut board);
     says_where_the_trouble_is(&mut board);
     shows_the_roll_out(&mut board);
     compares_bandwidth(&mut board, &fleet);
+    compares_drivers(&mut board, &fleet);
     counts_namesakes_apart(&mut board);
     board.assert_every_query_was_checked();
 
@@ -39,17 +42,93 @@ fn every_query_tells_the_truth_about_a_fleet_in_trouble() {
     board.assert_every_query_was_checked();
 }
 
+#[test]
+fn a_host_is_ready_only_on_its_own_fresh_word_and_is_otherwise_listed() {
+    let fleet = mixed::stage();
+
+    let mut board = Dashboard::open("fleet", &fleet);
+    let not_ready: &[&[&str]] = &[
+        &["asleep", "asleep"],
+        &["broken", "device_missing"],
+        &["old", "too_old"],
+        &["old_broken", "device_missing"],
+        &["old_paused", "paused"],
+        &["paused", "paused"],
+        &["silent", "silent"],
+        &["stale", "stale"],
+        &["starting", "unknown"],
+    ];
+    board.expect_merged("Hosts not ready", &["instance", "problem"], not_ready);
+    for (query, count) in [
+        // The two pods of `overdue` are one host.
+        ("Hosts ready", 9),
+        ("Hosts", 9 + not_ready.len()),
+    ] {
+        board.expect(query, &[], &[(&[], count as f64)]);
+    }
+    // Untested are one card of `overdue` and both of `never_tested`. Probes are off for the one card of
+    // each broken host, and for both of `probes_off`, `worn` and each paused host.
+    expect_untested(&mut board, 3, 2 + 4 * 2);
+    board.expect_rows(
+        "Open problems",
+        &["status", "problem", "instance", "device_id"],
+        &[
+            &["critical", "device_missing", "broken", B],
+            &["critical", "device_missing", "old_broken", B],
+            &["warning", "capability_lost", "worn", A],
+            &["warning", "hardware_errors", "worn", B],
+        ],
+    );
+
+    let mut board = Dashboard::open("device", &fleet);
+    for (host, is_ready) in [
+        ("slow_clock", 1.0),
+        ("stale", 0.0),
+        ("paused", 0.0),
+        ("worn", 1.0),
+    ] {
+        board.choose("instance", host);
+        board.expect("Jobs", &[], &[(&[], is_ready)]);
+    }
+    board.expect_rows(
+        "Problems",
+        &["problem"],
+        &[&["capability_lost"], &["hardware_errors"]],
+    );
+    board.choose("instance", "old");
+    board.expect("Jobs", &[], &[]);
+}
+
+#[track_caller]
+fn expect_untested(board: &mut Dashboard, with_probes: u8, without: u8) {
+    let rows: &[Row] = &[(&["1"], with_probes.into()), (&["0"], without.into())];
+    board.expect("Cards untested for a day", &["on"], rows);
+}
+
+fn tells_which_hosts_can_take_jobs(board: &mut Dashboard) {
+    board.expect("Hosts ready", &[], &[(&[], 1.0)]);
+    board.expect("Hosts", &[], &[(&[], 5.0)]);
+    // Of `failing`, one card computes wrongly and one has always been busy.
+    expect_untested(board, 2, 1);
+    board.expect_merged(
+        "Hosts not ready",
+        &["instance", "problem"],
+        &[
+            &["failing", "too_few_devices"],
+            &["failing", "wrong_result"],
+            &["hypervisor", "device_unavailable"],
+            &["lost", "device_missing"],
+            &["silent", "silent"],
+        ],
+    );
+}
+
 fn counts_the_trouble(board: &mut Dashboard) {
     board.expect_options("job", &JOBS);
     for (query, count) in [
-        ("Unhealthy", 3),
-        ("Missing", 1),
-        ("Critical", 4),
+        ("Critical problems", 4),
         ("Warnings", 2),
-        ("Hosts silent", 1),
-        ("Present", 7),
         ("Passed through", 1),
-        ("Hosts", 4),
     ] {
         board.expect(query, &[], &[(&[], count.into())]);
     }
@@ -69,24 +148,29 @@ fn counts_the_trouble(board: &mut Dashboard) {
 
 fn says_where_the_trouble_is(board: &mut Dashboard) {
     board.expect_rows(
-        "Troubled devices",
-        &["status", "problem", "instance", "device_id", "model"],
+        "Open problems",
+        &["status", "problem", "instance", "device_id"],
         &[
-            &["critical", "device_missing", "lost", B, RTX],
-            &["critical", "device_unavailable", "hypervisor", B, RTX],
-            &["critical", "wrong_result", "failing", B, RTX],
-            &["warning", "link_narrowed", "lost", A, RTX],
+            &["critical", "device_missing", "lost", B],
+            &["critical", "device_unavailable", "hypervisor", B],
+            &["critical", "too_few_devices", "failing", ""],
+            &["critical", "wrong_result", "failing", B],
+            &["warning", "driver_unusable", "hypervisor", ""],
+            &["warning", "link_narrowed", "lost", A],
         ],
     );
     board.expect_rows(
-        "Troubled hosts",
-        &["status", "problem", "instance", "subject"],
+        "Open problems/B",
+        &["problem", "subject"],
         &[
-            &["critical", "too_few_devices", "failing", "gpu"],
-            &["warning", "driver_unusable", "hypervisor", "leftover"],
+            &["device_missing", RTX],
+            &["device_unavailable", RTX],
+            &["driver_unusable", "leftover"],
+            &["link_narrowed", RTX],
+            &["too_few_devices", "gpu"],
+            &["wrong_result", RTX],
         ],
     );
-    board.expect_rows("Silent hosts", &["instance"], &[&["silent"]]);
     // The other alerts wait for minutes.
     board.expect_rows(
         "Firing alerts",
@@ -100,14 +184,6 @@ fn shows_the_roll_out(board: &mut Dashboard) {
         "Models and driver versions",
         &["model", "driver_version"],
         &[(&[RTX, "470.63.01"], 6.0), (&[RADEON, fleet::UPGRADE], 1.0)],
-    );
-    board.expect(
-        "Driver roll-out",
-        &["platform", "driver_version"],
-        &[
-            (&["NVIDIA CUDA", "470.63.01"], 8.0),
-            (&[ROCM, fleet::UPGRADE], 1.0),
-        ],
     );
 }
 
@@ -125,7 +201,7 @@ fn compares_bandwidth(board: &mut Dashboard, fleet: &Fleet) {
         let radeon = of("upgraded", fleet::RADEON_ID);
         let mut ranked = rtx;
         ranked.sort_by(f64::total_cmp);
-        let [_, median, most] = ranked;
+        let [_, median, _] = ranked;
         board.expect(
             "Slowest against their model",
             &["instance", "device_id", "model"],
@@ -136,11 +212,33 @@ fn compares_bandwidth(board: &mut Dashboard, fleet: &Fleet) {
                 (&["upgraded", fleet::RADEON_ID, RADEON], radeon),
             ],
         );
-        for (query, rtx) in [
-            ("Slowest against their model/B", median),
-            ("Slowest against their model/C", most),
-        ] {
-            board.expect(query, &["model"], &[(&[RTX], rtx), (&[RADEON], radeon)]);
+        board.expect(
+            "Slowest against their model/B",
+            &["model"],
+            &[(&[RTX], median), (&[RADEON], radeon)],
+        );
+    }
+}
+
+fn compares_drivers(board: &mut Dashboard, fleet: &Fleet) {
+    let table = "Before and after a driver change";
+    let range = format!("{}s", fleet.end - fleet.before_upgrade);
+    board.choose("__range", &range);
+    for operation in board.choices("operation") {
+        board.choose("operation", &operation);
+        let earlier = fleet.prometheus.query(&format!(
+            "opencl_probe_bandwidth_bytes_per_second{{instance='upgraded',operation='{operation}'}} @ {}",
+            fleet.before_upgrade
+        ));
+        let before = earlier[0].value;
+        let after = bandwidth(&fleet.scrape("upgraded"), fleet::RADEON_ID, &operation);
+        // The other hosts have figures at both times, and keep their drivers.
+        for (query, value) in [("", before), ("/B", after)] {
+            board.expect(
+                &format!("{table}{query}"),
+                &["platform", "old_version", "driver_version"],
+                &[(&[ROCM, "3635.0 (HSA1.1,LC)", fleet::UPGRADE], value)],
+            );
         }
     }
 }
@@ -149,28 +247,31 @@ fn counts_namesakes_apart(board: &mut Dashboard) {
     for label in fleet::NAMESAKES {
         board.choose("job", label);
         for (query, count) in [
-            ("Unhealthy", 2),
-            ("Critical", 3),
-            ("Present", 5),
+            ("Critical problems", 3),
             ("Hosts", 2),
             // A count with nothing to count is 0, and not "No data".
-            ("Hosts silent", 0),
+            ("Hosts ready", 0),
             ("Passed through", 0),
         ] {
             board.expect(query, &[], &[(&[], count.into())]);
         }
-        for (query, rows) in [
-            (
-                "Troubled devices",
-                [&["east", A], &["east", B], &["west", B]],
-            ),
-            (
-                "Slowest against their model",
-                [&["east", A], &["east", C], &["west", A]],
-            ),
-        ] {
-            board.expect_rows(query, &[label, "device_id"], &rows.map(|row| &row[..]));
-        }
+        board.expect_rows(
+            "Open problems",
+            &[label, "device_id"],
+            &[&["east", A], &["east", B], &["west", ""], &["west", B]],
+        );
+        board.expect_rows(
+            "Slowest against their model",
+            &[label, "device_id"],
+            &[&["east", A], &["east", C], &["west", A]],
+        );
+        board.expect_merged(
+            "Hosts not ready",
+            &[label],
+            &[&["east"], &["west"], &["west"]],
+        );
+        expect_untested(board, 2, 0);
+        board.expect_merged("Before and after a driver change", &[], &[]);
         board.expect_rows("Firing alerts", &[label], &[&["west"]]);
         board.expect("Models and driver versions", &[], &[(&[], 5.0)]);
     }
@@ -184,16 +285,17 @@ fn sums_up_each_host(board: &mut Dashboard) {
     );
     let figures = [
         "Exporter",
-        "OpenCL",
+        "Jobs",
         "Pause",
         "Present",
         "Unhealthy",
-        "Open problems",
+        "Critical",
+        "Warnings",
     ];
     for (host, values) in [
-        ("lost", [1, 1, 0, 2, 1, 2]),
-        ("upgraded", [1, 1, 0, 1, 0, 0]),
-        ("hypervisor", [1, 1, 1, 1, 1, 2]),
+        ("lost", [1, 0, 0, 2, 1, 1, 1]),
+        ("upgraded", [1, 1, 0, 1, 0, 0, 0]),
+        ("hypervisor", [1, 0, 1, 1, 1, 1, 1]),
     ] {
         board.choose("instance", host);
         for (query, value) in figures.into_iter().zip(values) {
@@ -219,6 +321,7 @@ fn sums_up_each_host(board: &mut Dashboard) {
 
     board.choose("instance", "silent");
     board.expect("Exporter", &[], &[(&[], 0.0)]);
+    board.expect("Jobs", &[], &[]);
     board.expect("Unhealthy", &[], &[]);
 }
 
@@ -247,6 +350,7 @@ fn shows_each_devices_state(board: &mut Dashboard) {
         &["model", "driver_version"],
         &[&[RTX, "470.63.01"]],
     );
+    board.expect_rows("Devices/B", &["serial"], &[&[fleet::SERIAL]]);
     board.expect_rows(
         "Identity",
         &["device_type", "driver"],
@@ -346,7 +450,9 @@ fn draws_namesakes_apart(board: &mut Dashboard) {
         for query in [
             "Exporter",
             "Unhealthy",
-            "Open problems",
+            "Jobs",
+            "Critical",
+            "Warnings",
             "State",
             "Drivers",
             "Devices",

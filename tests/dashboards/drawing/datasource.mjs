@@ -6,9 +6,9 @@
 const SCRAPE_INTERVAL = 2;
 
 /** @type {(text: string, view: View) => string} */
-function interpolate(text, { step, variables }) {
+function interpolate(text, { start, end, step, variables }) {
   const rate = Math.max(step + SCRAPE_INTERVAL, 4 * SCRAPE_INTERVAL);
-  const all = { ...variables, __interval: `${step}s`, __interval_ms: step * 1000, __rate_interval: `${rate}s` };
+  const all = { ...variables, __range: `${end - start}s`, __interval: `${step}s`, __interval_ms: step * 1000, __rate_interval: `${rate}s` };
   return text.replace(/\$([a-z_]+)/g, (whole, name) => all[name] ?? whole);
 }
 
@@ -40,7 +40,8 @@ async function frames(api, { targets = [] }, view) {
     const query = interpolate(target.expr, view);
     const rows = await (target.instant ? api('query', { query, time: end }) : api('query_range', { query, start, end, step }));
     if (target.format !== 'table') return rows.map((series) => line(series, target, step));
-    return rows.length ? table(rows, target.refId, targets.length > 1 ? `Value #${target.refId}` : 'Value') : [];
+    // Among several queries, one without an answer still gives a table, which takes part in a merge.
+    return rows.length || targets.length > 1 ? table(rows, target.refId, targets.length > 1 ? `Value #${target.refId}` : 'Value') : [];
   });
   return (await Promise.all(answers)).flat();
 }

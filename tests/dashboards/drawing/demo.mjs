@@ -32,9 +32,15 @@ export async function startDemo(programs) {
   }
 
   await until('the devices', () => said.includes('Prometheus sees'));
-  const start = now();
+  // Rounded up, so that the start has the figures of the old driver.
+  const start = now() + 1;
   await until('the alert', () => said.includes('is firing'));
-  for (const query of ['count(opencl_probe_success == 1) == 7', 'opencl_problem_duration_seconds{problem="link_narrowed"} > 10']) {
+  for (const query of [
+    'count(opencl_probe_success == 1) == 7',
+    'opencl_problem_duration_seconds{problem="link_narrowed"} > 10',
+    'opencl_problem_duration_seconds{problem="capability_lost"} > 10',
+    'opencl_probe_runs_total{instance="workstation"} > 1',
+  ]) {
     await until(query, async () => (await api('query', { query })).length);
   }
   // Rounded up, or the alert's first sample could lie after the end.

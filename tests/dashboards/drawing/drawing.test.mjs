@@ -28,27 +28,40 @@ const draw = async (name, board, view, api = demo.api) => browser.draw(name, awa
 const withLongNames = async (path, parameters) => (await demo.api(path, parameters)).map(({ metric, ...rest }) => (
   { metric: { ...metric, ...(metric.instance && { instance: `${metric.instance}.example.org:10146` }) }, ...rest }
 ));
+/** The demo lacks most reasons not to be ready, so a host is made up for each. @type {(path: string, parameters: Json) => Promise<Json[]>} */
+async function withEveryReason(path, parameters) {
+  const problem = parameters.query.match(/"problem", "(\w+)", "", ""/)?.[1];
+  const metric = { job: 'opencl', cluster: 'west', instance: `${problem}.example.org:10146`, pod: 'exporter-x7k2p', problem };
+  return problem ? [{ metric, value: [demo.end, '1'] }] : demo.api(path, parameters);
+}
+/** The demo tests every card, and two zeros would not tell the tiles apart. @type {(path: string, parameters: Json) => Promise<Json[]>} */
+const withUntested = async (path, parameters) => (await demo.api(path, parameters)).map((row) => (row.metric.on ? { ...row, value: [demo.end, { 1: '5', 0: '8' }[row.metric.on]] } : row));
 /** @type {(board: Json) => Json} */
 const onlyTrouble = ({ panels }) => ({ panels: panels.filter(({ title }) => title === 'Trouble over time').map((panel) => ({ ...panel, gridPos: { ...panel.gridPos, y: 0 } })) });
-/** The panels above a row's heading. @type {(row: string, board: Json) => Json} */
-const above = (row, { panels }) => ({ panels: panels.slice(0, panels.findIndex(({ title }) => title === row)) });
+/** The panels before the one with this title. @type {(next: string, board: Json) => Json} */
+const above = (next, { panels }) => ({ panels: panels.slice(0, panels.findIndex(({ title }) => title === next)) });
 
 const fleet = await draw('fleet', boards.fleet, recent);
 const longNames = await draw('fleet-long-names', boards.fleet, recent, withLongNames);
+const reasons = await draw('fleet-reasons', above('Open problems', boards.fleet), recent, withEveryReason);
+const untested = await draw('fleet-untested', above('Open problems', boards.fleet), recent, withUntested);
+const early = await draw('fleet-early', boards.fleet, { ...recent, start: demo.start - 2, end: demo.start });
 const released = await draw('released', boards.released, recent);
 const fleetWeek = await draw('fleet-week', onlyTrouble(boards.fleet), week);
 const releasedWeek = await draw('released-week', onlyTrouble(boards.released), week);
-const link = new URL(fleet['Troubled devices'].links[0]).searchParams;
+const link = new URL(fleet['Open problems'].links[0]).searchParams;
 const host = Object.fromEntries(['job', 'cluster', 'instance'].map((name) => [name, link.get(`var-${name}`)]));
 const ofHost = { ...recent, variables: { ...recent.variables, ...host } };
 const device = await draw('device', boards.device, ofHost);
 const namesakes = await draw('device-namesakes', boards.device, { ...recent, variables: { ...recent.variables, instance: 'render-1' } });
-await draw('fleet-manual', above('Bandwidth: $operation', boards.fleet), recent);
-await draw('device-manual', above('Probes', boards.device), ofHost);
+await draw('fleet-manual', above('Slowest against their model', boards.fleet), recent);
+await draw('device-manual', above('Arithmetic', boards.device), ofHost);
 await Promise.all([browser.stop(), demo.stop()]);
 
 /** @type {(panel: Json, ...columns: string[]) => string[]} */
 const cells = ({ rows }, ...columns) => rows.map((row) => columns.map((column) => row[column]).join(' '));
+/** @type {(text: string) => number} */
+const bytes = (text) => parseFloat(text) * 1000 ** ' kMGT'.indexOf(text.at(-4));
 
 test('driver versions keep every digit', () => {
   /** @type {(seen: Json) => string[]} */
@@ -68,7 +81,7 @@ test('equal counts do not hide each other', () => {
 test('nothing is cut off on a laptop', () => {
   /** @type {(seen: Json) => string[]} */
   const cutOff = (seen) => Object.entries(seen).flatMap(([title, panel]) => panel.cutOff.map((text) => `${title}: ${text}`));
-  assert.deepEqual([fleet, longNames, device, namesakes].flatMap(cutOff), []);
+  assert.deepEqual([fleet, longNames, reasons, device, namesakes].flatMap(cutOff), []);
   assert.ok(cutOff(released).includes('Troubled devices: Driver version'));
 });
 
@@ -86,11 +99,59 @@ test('a short failure shows in a long range', () => {
 });
 
 test('the worst problem comes first, and its alert is beside it', () => {
-  const problems = cells(fleet['Troubled devices'], 'Status', 'Problem', 'Cluster', 'Device');
+  const problems = cells(fleet['Open problems'], 'Status', 'Problem', 'Cluster', 'Device');
   assert.equal(problems[0], `critical device_missing east ${PULLED}`);
   assert.ok(problems.includes('warning link_narrowed west 0000:1c:00.0'), problems.join('\n'));
   assert.deepEqual(cells(fleet['Firing alerts'], 'Alert', 'Cluster', 'Subject'), [`OpenCLDeviceMissing east ${PULLED}`]);
-  assert.deepEqual(['Unhealthy', 'Present', 'Hosts'].map((title) => fleet[title].text), ['Unhealthy 1', 'Present 7', 'Hosts 3']);
+});
+
+test('the first row tells how many hosts can take jobs, and why the others cannot', () => {
+  for (const [title, count] of Object.entries({ 'Hosts ready': 2, Hosts: 3, 'Cards untested for a day': 0, 'Cards with probes off': 0 })) {
+    assert.equal(fleet[title].text, `${title} ${count}`);
+  }
+  for (const [title, count] of Object.entries({ 'Cards untested for a day': 5, 'Cards with probes off': 8 })) {
+    assert.equal(untested[title].text, `${title} ${count}`);
+  }
+  assert.deepEqual(fleet['Hosts not ready'].rows, [{ Why: 'device_missing', Host: 'render-1', Cluster: 'east' }]);
+  assert.match(early['Hosts not ready'].text, /Every host can take jobs/);
+  assert.deepEqual(cells(reasons['Hosts not ready'], 'Why'), [
+    'device_missing', 'exporter does not answer', 'readings are stale', 'check cannot tell', 'under pause --all', 'exporter too old to tell',
+  ]);
+  assert.deepEqual(Object.keys(reasons['Hosts not ready'].rows[1]), ['Why', 'Host', 'Cluster']);
+});
+
+test('a critical problem is red, and a warning is not', () => {
+  /** @type {(seen: Json, ...titles: string[]) => string[][]} */
+  const red = (seen, ...titles) => titles.map((title) => seen[title].red);
+  assert.deepEqual(red(fleet, 'Critical problems', 'Warnings', 'Open problems'), [['1'], [], ['critical']]);
+  assert.deepEqual(red(device, 'Critical', 'Problems', 'Devices'), [['1'], ['Critical'], ['Unhealthy']]);
+  assert.deepEqual(reasons['Hosts not ready'].red, ['device_missing', 'exporter does not answer', 'readings are stale']);
+});
+
+test('nothing says that all is well beside a troubled device', () => {
+  for (const seen of [fleet, early]) {
+    assert.ok(cells(seen['Open problems'], 'Problem').includes('hardware_errors'));
+    assert.deepEqual(Object.values(seen).map(({ text }) => text).filter((text) => /\bNo .*problem/.test(text)), []);
+  }
+});
+
+test('hardware errors, a lost capability and the serial number of a missing card show', () => {
+  const problems = cells(fleet['Open problems'], 'Status', 'Problem', 'Host', 'Subject');
+  for (const row of ['hardware_errors render-1 NVIDIA GeForce RTX 2080 Ti', 'capability_lost workstation AMD Radeon RX 6800 XT']) {
+    assert.ok(problems.includes(`warning ${row}`), problems.join('\n'));
+    assert.ok(fleet['Trouble over time'].pixels[row.split(' ')[0]] > 100, row);
+  }
+  assert.equal(cells(device.Devices, 'Device', 'State', 'Serial number')[1], `${PULLED} Unhealthy 0324218045872`);
+});
+
+test('a table compares the speeds before and after a driver change', () => {
+  const table = fleet['Before and after a driver change'];
+  assert.deepEqual(cells(table, 'Old driver', 'New driver'), ['3635.0 (HSA1.1,LC) 3649.0 (HSA1.1,LC)']);
+  const [row] = table.rows;
+  const share = bytes(row.After) / bytes(row.Before);
+  // All three figures are rounded.
+  assert.ok(Math.abs(parseFloat(row['Of before']) / 100 - share) < 0.01 + share / 50, JSON.stringify(row));
+  assert.match(early['Before and after a driver change'].text, /No card/);
 });
 
 test('a link opens one of two like-named hosts, and without it they stay apart', () => {
@@ -99,15 +160,13 @@ test('a link opens one of two like-named hosts, and without it they stay apart',
   assert.match(device.Problems.text, new RegExp(`device_missing ${PULLED} east Critical`));
 });
 
-test('the bandwidth tables work out shares and spreads from the same answers', () => {
-  /** @type {(text: string) => number} */
-  const bytes = (text) => parseFloat(text) * 1000 ** ' kMGT'.indexOf(text.at(-4));
+test('the bandwidth tables work out shares and medians from the same answers', () => {
   const spreads = Object.fromEntries(fleet['Bandwidth by model'].rows.map((row) => [row.Model, row]));
   const { rows } = fleet['Slowest against their model'];
   assert.equal(rows.length, 7);
-  for (const [model, { Slowest, Median, Fastest }] of Object.entries(spreads)) {
+  for (const [model, { Slowest, Median }] of Object.entries(spreads)) {
     const ofModel = rows.filter((row) => row.Model === model);
-    assert.deepEqual([Slowest, Fastest], [ofModel[0].Bandwidth, ofModel.at(-1).Bandwidth]);
+    assert.equal(Slowest, ofModel[0].Bandwidth);
     // All three figures are rounded.
     for (const row of ofModel) assert.ok(Math.abs(parseFloat(row['Of median']) / 100 - bytes(row.Bandwidth) / bytes(Median)) < 0.03, JSON.stringify(row));
   }

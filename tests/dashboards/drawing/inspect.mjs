@@ -6,6 +6,7 @@
  * @property {Record<string, string>[]} rows a table's cells, by their column
  * @property {string[]} links
  * @property {string[]} cutOff titles, headings and cells that cannot be read in full
+ * @property {string[]} red the texts that stand on red
  * @property {Record<string, number>} pixels how much of a graph has the colour of each line in its legend
  */
 
@@ -30,6 +31,13 @@ export function inspect(panel) {
   /** @type {(node: Node) => boolean} */
   const isCutOff = (node) => (node instanceof Text ? isClipped(node) : [...node.childNodes].some(isCutOff));
 
+  /** A gradient counts by its first colour. @type {(element: HTMLElement) => boolean} */
+  function isRed(element) {
+    const { backgroundImage, backgroundColor } = getComputedStyle(element);
+    const [red, green, blue] = `${backgroundImage} ${backgroundColor}`.match(/rgba?\((\d+), (\d+), (\d+)/).slice(1).map(Number);
+    return red > 180 && green < 90 && blue < 110;
+  }
+
   const canvas = panel.querySelector('canvas');
   const image = canvas?.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data;
   /** @type {(icon: HTMLElement) => number} */
@@ -45,6 +53,7 @@ export function inspect(panel) {
     rows: rows.map((cells) => Object.fromEntries(cells.map((cell, index) => [columns[index], cell.innerText.trim()]))),
     links: all('a[href]').map((link) => link.href),
     cutOff: all('h2, [role=columnheader], [role=cell]').filter(isCutOff).map((element) => element.innerText),
+    red: all('div').filter(isRed).map((element) => element.innerText.trim()).filter(Boolean),
     pixels: Object.fromEntries(all('[data-testid=series-icon]').map((icon) => [icon.closest('li').innerText.trim(), pixelsLike(icon)])),
   };
 }

@@ -18,8 +18,8 @@ const BODIES = {
     const shared = { ...options, theme, height, width: width / values.length, count: values.length };
     return <div style={{ display: 'flex' }}>{values.map(({ display }, index) => <BigValue key={index} {...shared} value={display} />)}</div>;
   },
-  table: ({ frames, options, width, height }) => (
-    <Table data={frames[0]} width={width} height={height} initialSortBy={options.sortBy} cellHeight={options.cellHeight} />
+  table: ({ frames, fieldConfig, options, width, height }) => (
+    <Table data={frames[0]} fieldConfig={fieldConfig} width={width} height={height} initialSortBy={options.sortBy} cellHeight={options.cellHeight} />
   ),
   timeseries({ frames, options, timeRange, width, height }) {
     // Grafana's panel marks the empty steps of every line. Without that, a lone bar is drawn many steps wide.

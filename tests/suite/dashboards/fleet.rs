@@ -10,6 +10,7 @@ use super::{A, B, C};
 use crate::rig::{Exporter, Host, Metrics, Prometheus, gpu, platform, repository};
 
 pub const UPGRADE: &str = "3649.0 (HSA1.1,LC)";
+pub const SERIAL: &str = "0324218045871";
 pub const RADEON_ID: &str = "0000:0c:00.0";
 const NAMES: [&str; 5] = ["lost", "failing", "upgraded", "hypervisor", "silent"];
 /// Each is a job that scrapes `lost` and `failing` under one name, and the label that tells them apart.
@@ -61,6 +62,7 @@ impl Fleet {
                 ],
             );
         }
+        lost.install_nvml(&json!({ "devices": [{ "pci_address": B, "serial": SERIAL }] }));
         hypervisor.install("nvidia", &gpu(2));
         silent.install("nvidia", &gpu(1));
 
@@ -75,6 +77,7 @@ impl Fleet {
         let prometheus = watch(&exporters, lost);
         prometheus.until("sum(opencl_device_present) == 10 + 2 * 6");
         prometheus.until("count(opencl:exporter) == 5 + 2 * 2");
+        prometheus.until("opencl_device_serial_info{instance='lost'}");
         let start = next_second(&prometheus);
 
         exporters.pop().unwrap().stop();
@@ -88,7 +91,7 @@ impl Fleet {
         hypervisor.run(&["pause"]).success();
         exporters[0].until_present(2, 1);
         gated.iter().for_each(|driver| driver.open_gate());
-        prometheus.until("opencl_probe_success{instance='upgraded'}");
+        prometheus.until("count(opencl_probe_success) == 5 + 2 * 4");
         let before_upgrade = next_second(&prometheus);
 
         upgraded.install(
@@ -98,14 +101,13 @@ impl Fleet {
         for sign in [
             &format!("opencl_device_info{{driver_version='{UPGRADE}'}}"),
             "opencl_probe_runs_total{instance='upgraded'} == 2",
-            "count(opencl_probe_success) == 5 + 2 * 4",
             "count(opencl_probe_skips_total{reason='busy'} > 0) == 3",
             "opencl_device_on_bus{instance='lost'} == 0",
             "opencl_device_present{instance='hypervisor'} == 0",
             "opencl_device_kernel_driver_info{kernel_driver='vfio-pci'}",
             "opencl_driver_up == 0",
             "opencl_exporter_paused == 1",
-            "up == 0",
+            "opencl:exporter == 0",
             "count(ALERTS{alertstate='firing'}) == 3",
             "count(opencl_problem_duration_seconds > 0) == 7 + 2 * 4",
         ] {
@@ -119,6 +121,18 @@ impl Fleet {
             before_upgrade,
             end,
             last_scrapes: NAMES.into_iter().zip(scrapes).collect(),
+        }
+    }
+
+    /// For queries that do not look back.
+    pub fn at_one_moment(prometheus: Prometheus) -> Self {
+        let end = next_second(&prometheus);
+        Self {
+            prometheus,
+            start: end,
+            before_upgrade: end,
+            end,
+            last_scrapes: BTreeMap::new(),
         }
     }
 

@@ -120,6 +120,20 @@ impl<'a> Dashboard<'a> {
         assert_eq!(found, rows, "{query} with {:?}", self.variables);
     }
 
+    /// As `expect_rows`, for all of a panel's queries together.
+    #[track_caller]
+    pub fn expect_merged(&mut self, panel: &str, labels: &[&str], rows: &[&[&str]]) {
+        let names = self.queries.keys().cloned();
+        let names = Vec::from_iter(names.filter(|name| name.split('/').next() == Some(panel)));
+        let lines = Vec::from_iter(names.iter().flat_map(|name| self.lines(name)));
+        let mut found = Vec::from_iter(
+            (lines.iter())
+                .map(|line| Vec::from_iter(labels.iter().map(|name| line.last.label(name)))),
+        );
+        found.sort();
+        assert_eq!(found, rows, "{panel} with {:?}", self.variables);
+    }
+
     /// For each value of `label`, the sum of its bars.
     #[track_caller]
     pub fn expect_totals(&mut self, query: &str, label: &str, totals: &[(&str, f64)]) {
@@ -147,9 +161,9 @@ impl<'a> Dashboard<'a> {
         let path = format!("query_range?start={start}&end={end}&step=1&query");
         let answer = self.ask(&path, &expression);
         let points = |series: &Value| -> Vec<(u64, String)> {
-            serde_json::from_value(series["values"].clone()).unwrap()
+            serde_json::from_value(series["values"].clone()).unwrap_or_default()
         };
-        // On a busy machine a scrape may time out, which rightly leaves a gap.
+        // On a busy machine a scrape may time out, which rightly leaves a gap. Not every fleet has this host.
         let up = points(&self.ask(&path, "up{instance='upgraded'}")["result"][0]);
         let was_scraped = |time: &u64| up.contains(&(*time, "1".into()));
         let line = |series: &Value| {
