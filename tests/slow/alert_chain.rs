@@ -66,22 +66,26 @@ fn under_prometheus_and_vmalert_each_fault_fires_once_outlasts_a_restart_and_res
 
 #[test]
 #[ignore = "takes about six minutes"]
-fn the_rules_of_release_0_1_0_still_page_for_a_lost_card_and_a_wrong_result() {
+fn the_rules_of_earlier_releases_still_page_for_a_lost_card_and_a_wrong_result() {
     let host = Host::new();
     host.install("nvidia", &gpu(3).device_fault(0, "corrupt", 1));
     let exporter = host.start_probing(&["--enumerate.interval=1s"]);
     exporter.until_probed(3);
     host.install("nvidia", &gpu(2).device_fault(0, "corrupt", 1));
-    let mut receiver = Receiver::start(&host, "released");
-    let rules = repository("tests/fixtures/release-0.1.0/opencl.rules.yml");
-    let _prometheus = prometheus(&exporter.address, &rules, &receiver);
-    receiver.until(
-        "firing",
-        &[
-            "OpenCLDeviceMissing 0000:1c:00.0",
-            "OpenCLWrongResult 0000:1a:00.0",
-        ],
-    );
+    let mut chains = ["0.1.0", "0.2.0"].map(|release| {
+        let receiver = Receiver::start(&host, release);
+        let rules = repository(&format!(
+            "tests/fixtures/release-{release}/opencl.rules.yml"
+        ));
+        (prometheus(&exporter.address, &rules, &receiver), receiver)
+    });
+    let pages = [
+        "OpenCLDeviceMissing 0000:1c:00.0",
+        "OpenCLWrongResult 0000:1a:00.0",
+    ];
+    for (_, receiver) in &mut chains {
+        receiver.until("firing", &pages);
+    }
 }
 
 fn prometheus(target: &str, rules: &Path, receiver: &Receiver) -> Prometheus {
