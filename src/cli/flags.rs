@@ -68,7 +68,7 @@ pub struct Flags {
     ///
     /// The first comes right after the start. Later ones are spread at random, so that a fleet does
     /// not probe in step. A device is probed at once when it returns or has a new driver, and again
-    /// within a minute after a skip or a first failure.
+    /// within a minute after a first failure or a skip, unless that was for exclusive mode.
     #[arg(long = "probe.interval", value_name = "DURATION", default_value = "10m", value_parser = duration)]
     probe_interval: Duration,
 

@@ -12,7 +12,10 @@ pub fn text(over: &Problem, snapshot: &Snapshot, history: &History) -> String {
             Some(false) if kind == Kind::DriverDown => {
                 format!("driver {name} has no device left to list")
             }
-            None if snapshot.driver(name).is_none() => format!("driver {name} is gone"),
+            // A `clear` beside a daemon has looked for no driver.
+            None if snapshot.driver(name).is_none() && !kind.is_for_clear() => {
+                format!("driver {name} is gone")
+            }
             _ => format!("driver {name} {}", kind.when_over()),
         },
         Subject::Address(address) => format!("the card at {address} {}", kind.when_over()),

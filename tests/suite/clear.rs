@@ -50,12 +50,9 @@ fn a_flapping_driver_is_cleared_by_name_and_its_cards_are_not_acquitted() {
         exporter.until_present(1, 0);
     }
     assert_eq!(exporter.scrape().problems(), ["flapping", "wrong_result"]);
-    assert!(
-        host.run(&["clear", "nvidia"])
-            .success()
-            .stdout
-            .contains("Still open")
-    );
+    let said = host.run(&["clear", "nvidia"]).success().stdout;
+    assert!(said.contains("no longer counts as flapping"), "{said}");
+    assert!(said.contains("Still open"), "{said}");
     host.run(&["clear", "nvidia"]).success();
     assert_eq!(exporter.scrape().problems(), ["wrong_result"]);
 }
