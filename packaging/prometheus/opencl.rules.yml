@@ -174,11 +174,13 @@ groups:
         expr: group by (job) (up == 1 unless ignoring (version) (opencl_exporter_build_info or opencl_up) or node_exporter_build_info)
           and on (job) (opencl_exporter_build_info or opencl_up)
 
+      # The chart's job is NAMESPACE/NAME. That name has `opencl-exporter` in it, unless it was cut to 63 characters.
       - alert: OpenCLExporterDown
         expr: opencl:exporter{sleeps!="true"} == 0
           or max without (pod, pod_name, kubernetes_pod_name, pod_ip, uid, container_id, controller_revision_hash, pod_template_generation)
             (up{sleeps!="true"}) == 0
-            and on (job) (up{job=~"opencl|(.*/)?opencl[-_]exporter"} or opencl:exporter unless on (job) last_over_time(opencl:shared_job[1d]))
+            and on (job) (up{job=~"opencl|(.*/)?opencl[-_]exporter|.+/(.*opencl-exporter.*|.{48,53}-opencl-ex.*)"}
+              or opencl:exporter unless on (job) last_over_time(opencl:shared_job[1d]))
         for: 10m
         labels: {severity: page}
         annotations:

@@ -56,6 +56,25 @@ tests:
 END
 holds "tuned alerts fire when and as they are told to" promtool test rules "$work/test.yml"
 
+# The Prometheus Operator names a job after its PodMonitor. No pod has ever answered here, so only that name tells whose it is.
+for release in opencl-exporter gpu opencl-exporter-amd my-opencl-exporter-2 "$(printf 'a%.0s' {1..48})" "$(printf 'a%.0s' {1..53})"; do
+    job=monitoring/$(helm template "$release" "$work"/*.tgz --show-only templates/podmonitor.yaml --set podMonitor.enabled=true |
+        sed -n 's/^  name: //p')
+    cat >"$work/test.yml" <<END
+rule_files: [$PWD/$shipped]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="$job",instance="n1"}', values: 0x10}
+      - {series: 'up{job="monitoring/opencl-examples",instance="n1"}', values: 0x10}
+    promql_expr_test:
+      - expr: group by (job) (ALERTS{alertname="OpenCLExporterDown", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{job="$job"}', value: 1}]
+END
+    holds "a pod of the release $release pages if it never answers" quietly promtool test rules "$work/test.yml"
+done
+
 mapfile -t alerts < <(sed -n 's/^ *- alert: //p' $shipped)
 equals "each alert that is left links to the given runbook" \
     "$(grep -c 'runbook_url: https://wiki.example/gpu/alerts.md#opencl' "$work/tuned.yml")" $((${#alerts[@]} - 1))
