@@ -416,6 +416,215 @@ tests:
         expr: group without (alertstate) (ALERTS{alertstate="firing"})
         exp_samples: []
 
+  - name: a pod that stays away is a ticket after an hour, through a restart of kube-state-metrics, until a new one comes
+    interval: 1m
+    input_series:
+      - series: 'up{job="mon/opencl-exporter", instance="n1", pod="a", team="gpu"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="n1", pod="a", team="gpu"}'
+        values: 1x9 stale
+      - series: 'up{job="mon/opencl-exporter", instance="n1", pod="b", team="gpu"}'
+        values: _x90 1x9
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="n1", pod="b", team="gpu"}'
+        values: _x90 1x9
+      - series: 'kube_node_info{instance="ksm", node="n1"}'
+        values: 1x39 stale _x2 1x60
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+        values: 1x39 stale _x2 1x60
+    promql_expr_test:
+      - eval_time: 69m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+      - eval_time: 70m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="n1", team="gpu"}'}
+      - eval_time: 89m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="n1", team="gpu"}'}
+      - eval_time: 90m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+
+  - name: two replicas of kube-state-metrics make one ticket
+    interval: 1m
+    input_series:
+      - series: 'up{job="mon/opencl-exporter", instance="n1", pod="a"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="n1", pod="a"}'
+        values: 1x9 stale
+      - series: 'kube_node_info{instance="ksm", node="n1"}'
+        values: 1x70
+      - series: 'kube_node_info{instance="ksm-2", node="n1"}'
+        values: 1x70
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+        values: 1x70
+      - series: 'kube_daemonset_created{instance="ksm-2", namespace="mon", daemonset="opencl-exporter"}'
+        values: 1x70
+    promql_expr_test:
+      - eval_time: 70m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="n1"}'}
+
+  - name: a node that was removed is none, nor one that never had a pod, nor one that sleeps
+    interval: 1m
+    input_series:
+      - series: 'up{job="mon/opencl-exporter", instance="removed", pod="a"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="removed", pod="a"}'
+        values: 1x9 stale
+      - series: 'kube_node_info{instance="ksm", node="removed"}'
+        values: 1x29 stale
+      - series: 'kube_node_info{instance="ksm", node="cpu-only"}'
+        values: 1x80
+      - series: 'up{job="mon/opencl-exporter", instance="asleep", pod="a", sleeps="true"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="asleep", pod="a", sleeps="true"}'
+        values: 1x9 stale
+      - series: 'kube_node_info{instance="ksm", node="asleep"}'
+        values: 1x80
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+        values: 1x80
+    promql_expr_test:
+      - eval_time: 80m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+
+  - name: nor is a removed node whose name another cluster has too
+    interval: 1m
+    input_series:
+      - series: 'up{job="mon/opencl-exporter", instance="n1", pod="a", cluster="east"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="n1", pod="a", cluster="east"}'
+        values: 1x9 stale
+      - series: 'kube_node_info{instance="ksm", node="n1", cluster="east"}'
+        values: 1x9 stale
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter", cluster="east"}'
+        values: 1x80
+      - series: 'up{job="mon/opencl-exporter", instance="n1", pod="a", cluster="west"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="n1", pod="a", cluster="west"}'
+        values: 1x9 stale
+      - series: 'kube_node_info{instance="ksm", node="n1", cluster="west"}'
+        values: 1x80
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter", cluster="west"}'
+        values: 1x80
+    promql_expr_test:
+      - eval_time: 80m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="n1", cluster="west"}'}
+
+  - name: nor a release that was uninstalled beside another, nor a target that has new labels
+    interval: 1m
+    input_series:
+      - series: 'up{job="mon/amd-opencl-exporter", instance="n1", pod="a"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/amd-opencl-exporter", instance="n1", pod="a"}'
+        values: 1x9 stale
+      - series: 'kube_node_info{instance="ksm", node="n1"}'
+        values: 1x400
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="amd-opencl-exporter"}'
+        values: 1x9 stale
+      - series: 'up{job="mon/opencl-exporter", instance="n2", pod="a"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="n2", pod="a"}'
+        values: 1x9 stale
+      - series: 'up{job="gpus", instance="n2", pod="a", team="gpu"}'
+        values: _x10 1x390
+      - series: 'opencl_up{job="gpus", instance="n2", pod="a", team="gpu"}'
+        values: _x10 1x390
+      - series: 'kube_node_info{instance="ksm", node="n2"}'
+        values: 1x400
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+        values: 1x400
+    promql_expr_test:
+      - eval_time: 80m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+      - eval_time: 400m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+
+  - name: nor the last release, whatever its job is called
+    interval: 1m
+    input_series:
+      - series: 'up{job="pods", instance="n1", pod="a"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="pods", instance="n1", pod="a"}'
+        values: 1x9 stale
+      - series: 'kube_node_info{instance="ksm", node="n1"}'
+        values: 1x80
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+        values: 1x9 stale
+    promql_expr_test:
+      - eval_time: 80m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples: []
+
+  - name: a pod that comes back and does not answer is a page, and no ticket beside it
+    interval: 1m
+    input_series:
+      - series: 'up{job="mon/opencl-exporter", instance="n1", pod="a"}'
+        values: 1x9 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="n1", pod="a"}'
+        values: 1x9 stale
+      - series: 'up{job="mon/opencl-exporter", instance="n1", pod="b"}'
+        values: _x20 0x70
+      - series: 'kube_node_info{instance="ksm", node="n1"}'
+        values: 1x90
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+        values: 1x90
+    promql_expr_test:
+      - eval_time: 90m
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {value: 1, labels: '{alertname="OpenCLExporterDown", severity="page", job="mon/opencl-exporter", instance="n1"}'}
+
+  - name: a missing pod is forgotten after a day, unless its node is still closed for the upgrade
+    interval: 4m
+    input_series:
+      - series: 'up{job="mon/opencl-exporter", instance="open", pod="a"}'
+        values: 1 1 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="open", pod="a"}'
+        values: 1 1 stale
+      - series: 'kube_node_info{instance="ksm", node="open"}'
+        values: 1x450
+      - series: 'up{job="mon/opencl-exporter", instance="cordoned", pod="a"}'
+        values: 1 1 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="cordoned", pod="a"}'
+        values: 1 1 stale
+      - series: 'kube_node_info{instance="ksm", node="cordoned"}'
+        values: 1x450
+      - series: 'up{job="mon/opencl-exporter", instance="amd", pod="a"}'
+        values: 1 1 stale
+      - series: 'opencl_up{job="mon/opencl-exporter", instance="amd", pod="a"}'
+        values: 1 1 stale
+      - series: 'kube_node_info{instance="ksm", node="amd"}'
+        values: 1x450
+      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+        values: 1x450
+      - series: 'kube_node_spec_taint{instance="ksm", node="open", key="nvidia.com/gpu"}'
+        values: 1x450
+      - series: 'kube_node_spec_taint{instance="ksm", node="cordoned", key="node.kubernetes.io/unschedulable"}'
+        values: 1x450
+      - series: 'kube_node_spec_taint{instance="ksm", node="amd", key="amd-gpu-driver-upgrade"}'
+        values: 1x450
+    promql_expr_test:
+      - eval_time: 24h
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="open"}'}
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="cordoned"}'}
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="amd"}'}
+      - eval_time: 30h
+        expr: group without (alertstate) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="cordoned"}'}
+          - {value: 1, labels: '{alertname="OpenCLPodMissing", severity="ticket", job="mon/opencl-exporter", instance="amd"}'}
+
   - name: readings that stand still are a ticket
     interval: 1m
     input_series:

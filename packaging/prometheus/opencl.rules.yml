@@ -173,6 +173,21 @@ groups:
       - record: opencl:shared_job
         expr: group by (job) (up == 1 unless ignoring (version) (opencl_exporter_build_info or opencl_up) or node_exporter_build_info)
           and on (job) (opencl_exporter_build_info or opencl_up)
+      # The chart's DaemonSets, by the job that the Prometheus Operator gives their pods. The five minutes bridge a restart of kube-state-metrics.
+      - record: opencl:daemonset
+        expr: label_join(group by (cluster, namespace, daemonset) (last_over_time(kube_daemonset_created{daemonset=~".*opencl-ex.*"}[5m])),
+          "job", "/", "namespace", "daemonset")
+      # When a Kubernetes node last had a target. It is kept for a day, and longer while the node is closed as for an upgrade.
+      # It goes at once with the node or with the release.
+      - record: opencl:node_watched_at
+        expr: (timestamp(opencl:exporter)
+            or on (cluster, instance) (last_over_time(opencl:node_watched_at[3h]) > time() - 86400
+              or last_over_time(opencl:node_watched_at[3h]) and on (cluster, instance) label_replace(group by (cluster, node)
+                (last_over_time(kube_node_spec_taint{key=~"node.kubernetes.io/unschedulable|amd-gpu-driver-upgrade|amd-dcm"}[5m])),
+                "instance", "$1", "node", "(.+)")))
+          and on (cluster, instance) label_replace(group by (cluster, node) (last_over_time(kube_node_info[5m])), "instance", "$1", "node", "(.+)")
+          and on (cluster) opencl:daemonset
+          unless on (cluster, job) (last_over_time(opencl:daemonset[4h]) unless opencl:daemonset)
 
       # The chart's job is NAMESPACE/NAME. That name has `opencl-exporter` in it, unless it was cut to 63 characters.
       - alert: OpenCLExporterDown
@@ -187,6 +202,15 @@ groups:
           summary: "opencl-exporter on {{ $labels.instance }} does not answer"
           description: "Its devices are not watched. Check the host, then `systemctl status opencl-exporter`."
           runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclexporterdown
+      # Without a pod there is no target to be down. A driver upgrade with a reboot may take most of the hour.
+      - alert: OpenCLPodMissing
+        expr: opencl:node_watched_at{sleeps!="true"} unless on (cluster, instance) opencl:exporter unless on (cluster, job, instance) up
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "The pod of opencl-exporter has left the node {{ $labels.instance }} and has not come back"
+          description: "Its devices are not watched. Look for a driver upgrade that failed, in `kubectl describe node {{ $labels.instance }}`."
+          runbook_url: file:///usr/share/doc/opencl-exporter/alerts.md#openclpodmissing
       # The timestamp has stood still for three intervals or more. It is never compared with the time, since a host's clock may be wrong.
       - alert: OpenCLReadingsStale
         expr: group without (pod, pod_name, kubernetes_pod_name, pod_ip, uid, container_id, controller_revision_hash, pod_template_generation) (
