@@ -90,6 +90,9 @@ equals "probes need no login" "$(pod none '.containers[0] | [.livenessProbe, .re
 holds "a misspelt value is refused" prints nodeSelecter helm template "$chart" --set nodeSelecter.a=b
 holds "a misspelt inner value is refused" prints enabld helm template "$chart" --set podMonitor.enabld=true
 holds "a misspelt setting is refused" prints 'probe.intervall is no flag' helm template "$chart" --set settings.probe.intervall=1h
+mapfile -t flags < <("$binary" --help | sed -nE 's/^ {6}--([a-z.-]+).*/\1/p' | sort)
+equals "every flag is a setting" \
+    "$(helm template "$chart" --set settings.none=1 2>&1 | sed -n 's/.*It has: //p' | tr -d , | xargs -n 1 | sort | xargs)" "${flags[*]}"
 holds "AMD without its groups is refused" prints 'deviceGroups is empty' helm template "$chart" --set vendor=amd
 
 equals "no node is tainted unless that is asked for" "$(kubectl get nodefeaturerule -o name)" ""

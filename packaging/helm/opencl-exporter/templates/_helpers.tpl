@@ -54,8 +54,8 @@ timeoutSeconds: 10
 {{/* The exporter passes over a variable that it does not know, so a misspelt setting is refused here. */}}
 {{- define "opencl-exporter.flags" -}}
 collector.capabilities devices.exclude devices.expect enumerate.asleep-interval enumerate.interval enumerate.timeout
-log.format log.level nfd.feature-file path.sysfs probe.disable probe.exclude probe.exclusive-mode probe.interval
-probe.max-memory probe.timeout state.directory web.config.file web.listen-address web.systemd-socket web.telemetry-path
+log.format log.level nfd.feature-file path.sysfs probe.beside-jobs probe.disable probe.exclude probe.exclusive-mode
+probe.interval probe.max-memory probe.timeout state.directory web.config.file web.listen-address web.systemd-socket web.telemetry-path
 {{- end -}}
 
 {{/* The settings as NAME: VALUE. */}}
