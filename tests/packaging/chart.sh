@@ -1,47 +1,12 @@
 #!/usr/bin/env bash
-# Installs the packed chart into a real Kubernetes API server on loopback. There is no node, so no pod runs,
+# Installs the packed chart into a real Kubernetes API server on loopback. There is no kubelet, so no pod runs,
 # but for the containers that pod-start.sh runs with BINARY.
 # shellcheck source=tests/packaging/common.sh
 source "$(dirname "$0")/common.sh"
+# shellcheck source=tests/packaging/chart-cluster.sh
+source tests/packaging/chart-cluster.sh
 
 binary=$1
-PATH=$PWD/target/tools/kubernetes/bin:$PATH
-export KUBECONFIG=$work/kubeconfig KUBECACHEDIR=$work/cache HELM_CACHE_HOME=$work/cache
-
-start_api_server() {
-    local etcd port token
-    etcd=http://127.0.0.1:$(free_port) port=$(free_port) token=$(openssl rand -hex 16)
-    serve "$work/etcd.log" etcd --data-dir "$work/etcd" --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
-        --listen-peer-urls "http://127.0.0.1:$(free_port)"
-    quietly openssl genrsa -out "$work/key" 2048
-    echo "$token,admin,1,system:masters" >"$work/tokens"
-    serve "$work/api.log" kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$port" \
-        --advertise-address 127.0.0.1 --endpoint-reconciler-type none --cert-dir "$work/certificates" \
-        --token-auth-file "$work/tokens" --service-account-issuer check --service-account-key-file "$work/key" \
-        --service-account-signing-key-file "$work/key" --service-cluster-ip-range 10.0.0.0/24 --allow-privileged
-    quietly kubectl config set-cluster check --server "https://127.0.0.1:$port" --certificate-authority "$work/certificates/apiserver.crt"
-    quietly kubectl config set-credentials admin --token "$token"
-    quietly kubectl config set-context check --cluster check --user admin
-    quietly kubectl config use-context check
-    eventually "the API server is ready" kubectl get --raw /readyz
-    eventually "it has a namespace" kubectl create serviceaccount default
-}
-
-# define_kind KIND GROUP VERSION SCOPE: it takes any content. The operator's own schemas are applied further down.
-define_kind() {
-    local name=${1,,}s.$2
-    quietly kubectl create -f - <<END
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: $name}
-spec:
-  group: $2
-  scope: $4
-  names: {kind: $1, plural: ${1,,}s}
-  versions: [{name: $3, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
-END
-    eventually "it knows $1" kubectl get "$name"
-}
 
 # accepts RELEASE [HELM_FLAG]...: strictly, and the pod that the DaemonSet would make too.
 accepts() {
@@ -61,7 +26,7 @@ variable() { pod "$1" ".containers[0].env[] | select(.name == \"$2\").value"; }
 quietly make chart PACKAGES="$work"
 chart=$(echo "$work"/*.tgz)
 quietly helm lint --strict "$chart"
-start_api_server
+start_api_server 127.0.0.1
 define_kind PodMonitor monitoring.coreos.com v1 Namespaced
 define_kind PrometheusRule monitoring.coreos.com v1 Namespaced
 define_kind NodeFeatureRule nfd.k8s-sigs.io v1alpha1 Cluster
@@ -73,7 +38,7 @@ accepts amd --set vendor=amd --set 'deviceGroups={44,109}'
 accepts intel --set vendor=intel --set 'deviceGroups={109}' --set podSecurityContext.seLinuxOptions.type=spc_t
 accepts none --set vendor=none,port=9999,webConfig.secretName=web --set-json 'settings={"--probe.max-memory": 536870912}'
 # What `helm upgrade --reuse-values` makes of release 0.1.0's values.
-accepts reused --set nfd=null,nvidia.followOperator=null,nvidia.nri=null
+accepts reused --set nfd=null,amd=null,nvidia.followOperator=null,nvidia.nri=null
 
 equals "NVIDIA's runtime shows every GPU" "$(pod nvidia .runtimeClassName) $(variable nvidia NVIDIA_VISIBLE_DEVICES)" "nvidia all"
 equals "settings become variables" \
@@ -150,3 +115,6 @@ jq --arg target "127.0.0.1:$port" '.items[0].spec.podMetricsEndpoints[0].relabel
     relabel_configs: map({action, source_labels: .sourceLabels, target_label: .targetLabel})}]}' "$work/operator.json" >"$work/prometheus.yml"
 serve "$work/prometheus.log" prometheus --config.file "$work/prometheus.yml" --storage.tsdb.path "$work/data" --web.listen-address "127.0.0.1:$port"
 eventually "Prometheus knows a pod by its node" prints '"instance":"gpu-7"' curl -s "http://127.0.0.1:$port/api/v1/targets"
+
+# shellcheck source=tests/packaging/chart-taints.sh
+source tests/packaging/chart-taints.sh

@@ -22,6 +22,11 @@ nvidia:
   # Where the GPU Operator has cdi.nriPluginEnabled, and so no runtime class.
   nri: false
 
+amd:
+  # Leave a node while AMD's GPU Operator changes its driver or partitions, and return afterwards.
+  # The pod then no longer tolerates every taint, so name your nodes' own taints in `tolerations`.
+  followOperator: false
+
 # Needed for amd and intel: the ids of the groups that own the device files, on any node.
 # Find them with: stat -c %g /dev/kfd /dev/dri/*
 deviceGroups: []
@@ -56,6 +61,7 @@ resources:
 nodeSelector: {}
 affinity: {}
 # GPU nodes are often tainted, and a faulty one more so. That is when it should be watched.
+# Under amd.followOperator only the entries with a key count.
 tolerations:
   - operator: Exists
 priorityClassName: ""

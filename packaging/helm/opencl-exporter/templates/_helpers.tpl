@@ -29,6 +29,26 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 feature.node.kubernetes.io/opencl-unhealthy
 {{- end -}}
 
+{{/* AMD's operator clears a node with taints, and no toleration can say "all but those". So a pod that follows it names the rest. */}}
+{{- define "opencl-exporter.tolerations" -}}
+{{- $follows := and (eq .Values.vendor "amd") (.Values.amd).followOperator }}
+{{- $tolerations := list }}
+{{- range .Values.tolerations }}
+{{- if or .key (not $follows) }}
+{{- $tolerations = append $tolerations . }}
+{{- end }}
+{{- end }}
+{{- $keys := $follows | empty | ternary (list) (list "amd.com/gpu" "amd-gpu-unhealthy") }}
+{{- if or $follows (.Values.nfd).enabled }}
+{{- /* Also where another release has the rule, which acts on every node. */}}
+{{- $keys = append $keys (include "opencl-exporter.taint" .) }}
+{{- end }}
+{{- range $keys }}
+{{- $tolerations = append $tolerations (dict "key" . "operator" "Exists") }}
+{{- end }}
+{{- toJson $tolerations }}
+{{- end -}}
+
 {{/* What the init containers share. Takes the root and a user id. Root keeps only the right to hand over a folder. */}}
 {{- define "opencl-exporter.init" -}}
 image: {{ include "opencl-exporter.image" .root | quote }}

@@ -56,12 +56,7 @@ spec:
       nodeSelector:
         {{- include "opencl-exporter.strings" (merge (dict) (.Values.nodeSelector | default dict) $selector) | indent 8 }}
       affinity: {{ toJson .Values.affinity }}
-      {{- $tolerations := .Values.tolerations | default list }}
-      {{- if $nfd.enabled }}
-      {{- /* Also where another release has the rule, which acts on every node. */}}
-      {{- $tolerations = append $tolerations (dict "key" (include "opencl-exporter.taint" .) "operator" "Exists") }}
-      {{- end }}
-      tolerations: {{ toJson $tolerations }}
+      tolerations: {{ include "opencl-exporter.tolerations" . }}
       {{- $security := dict "supplementalGroups" .Values.deviceGroups "seccompProfile" (dict "type" "RuntimeDefault") }}
       securityContext: {{ mergeOverwrite $security (.Values.podSecurityContext | default dict) | toJson }}
       initContainers:
