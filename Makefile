@@ -6,7 +6,7 @@ ARGS ?=
 # The tests mostly wait for the daemon, so more of them run at once than a small machine has cores.
 export RUST_TEST_THREADS ?= 4
 
-.PHONY: build run demo test test-slow test-faults test-fleet test-drawing test-compilers test-guest test-hardware lint
+.PHONY: build run demo test test-slow test-faults test-fleet test-drawing test-compilers test-guest test-kubelet test-hardware lint
 
 build:
 	$(CARGO) build --release --locked
@@ -30,7 +30,7 @@ test:
 	$(MAKE) test-packaging
 
 # Needs root for cgroups and mounts. PARTS picks some, as in: make test-slow PARTS='guest fleet'
-SLOW_PARTS := faults fleet drawing compilers guest packaging-slow arm64 windows
+SLOW_PARTS := faults fleet drawing compilers guest kubelet packaging-slow arm64 windows
 test-slow:
 	MAKE='$(MAKE)' tests/tools/parts.sh $(addprefix test-,$(or $(PARTS),$(SLOW_PARTS)))
 
@@ -53,6 +53,10 @@ test-compilers test-guest: test-%:
 	tests/tools/install.sh $*
 	$(CARGO) build --locked --workspace
 	tests/$*/run.py $(DEBUG_BUILD)
+
+test-kubelet: packable
+	tests/tools/install.sh kubelet
+	tests/kubelet/run.sh $(PACKED)
 
 # Loads each of this host's devices for about a minute. BINARY names one that is already built.
 test-hardware: $(if $(BINARY),,build)

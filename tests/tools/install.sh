@@ -170,6 +170,10 @@ common() {
     unpack prometheus-node-exporter prometheus-node-exporter node_exporter
 }
 
+kubernetes() {
+    conda kubernetes kubernetes-helm kubernetes-server kubernetes-node kubernetes-client etcd
+}
+
 alertmanager() {
     local templates=usr/share/prometheus/alertmanager
     unpack prometheus-alertmanager prometheus-alertmanager alertmanager
@@ -181,7 +185,7 @@ alertmanager() {
 }
 
 if [[ $# -eq 0 ]]; then
-    echo "usage: $0 test|slow|compilers|guest|demo|bench|portable|rust-for-TRIPLE|rpm|packaging|packaging-slow|arm64|mingw|msi|wine|lint..." >&2
+    echo "usage: $0 test|slow|compilers|guest|kubelet|demo|bench|portable|rust-for-TRIPLE|rpm|packaging|packaging-slow|arm64|mingw|msi|wine|lint..." >&2
     exit 2
 fi
 for group; do
@@ -213,6 +217,17 @@ for group; do
         extract busybox-static
         kernel
         ;;
+    kubelet)
+        packages e2fsprogs kmod
+        programs debootstrap systemd-nspawn:systemd-container buildah curl jq openssl python3 \
+            ip:iproute2 unshare:util-linux qemu-system-x86_64:qemu-system-x86
+        kubernetes
+        # Debian's build cannot discover pods.
+        conda prometheus-conda prometheus
+        # Unpacked, since they run only in the guest.
+        for package in busybox-static containerd runc containernetworking-plugins; do extract $package; done
+        kernel
+        ;;
     demo)
         common
         ;;
@@ -238,7 +253,7 @@ for group; do
     packaging-slow)
         common
         programs lintian debootstrap systemd-nspawn:systemd-container buildah objdump:binutils openssl python3 node:nodejs npm
-        conda kubernetes kubernetes-helm kubernetes-server kubernetes-client etcd
+        kubernetes
         conda glibc 'sysroot_linux-64=2.28'
         ;;
     arm64)
