@@ -144,11 +144,19 @@ impl Conviction {
         let at_its_address = devices
             .iter()
             .filter(|it| it.now.card() == self.card.card());
+        // Its own platform tells that another whole card is in its slot.
+        let is_replaced = devices.iter().any(|it| {
+            it.now.place() == self.card.place()
+                && self.card.id == self.card.card()
+                && self.has_identity_of(&it.now) == Some(false)
+        });
         same_card.or_else(|| {
-            at_its_address.min_by_key(|Whereabouts { now, .. }| {
-                let is_instance = now.description().is_mig_instance();
-                (is_instance, now.id != self.card.id, now.id != now.card())
-            })
+            at_its_address
+                .filter(|_| !is_replaced)
+                .min_by_key(|Whereabouts { now, .. }| {
+                    let is_instance = now.description().is_mig_instance();
+                    (is_instance, now.id != self.card.id, now.id != now.card())
+                })
         })
     }
 }

@@ -231,19 +231,22 @@ async fn follow(disk: &Path, steps: &[Step]) -> Result<(), TestCaseError> {
 #[tokio::test]
 async fn sequences_that_only_a_long_run_draws() {
     use Step::*;
-    let finds = CommandFinds {
-        slot: 0,
-        is_interrupted: false,
+    let finds = |slot, is_interrupted| CommandFinds {
+        slot,
+        is_interrupted,
     };
-    let (second, spare) = (SecondPlatform, Fit(2, Some(2)));
+    let (found, second, spare) = (finds(0, false), SecondPlatform, Fit(2, Some(2)));
     #[rustfmt::skip]
-    let sequences = [
-        [second, finds, OtherOrder, spare, finds, second, Restart, Swap(0, 1), Swap(0, 1)],
-        [second, Swap(1, 2), Swap(0, 1), Restart, Swap(0, 2), second, finds, spare, second],
+    let sequences: [&[Step]; 4] = [
+        &[second, found, OtherOrder, spare, found, second, Restart, Swap(0, 1), Swap(0, 1)],
+        &[second, Swap(1, 2), Swap(0, 1), Restart, Swap(0, 2), second, found, spare, second],
+        &[finds(1, false), Fit(0, Some(2)), Fit(1, Some(0)), finds(0, true), KillWhileSaving(1)],
+        &[second, Metrics, finds(1, false), Fit(0, Some(2)), Fit(1, Some(0)), KillWhileSaving(1)],
     ];
     for steps in sequences {
         let disk = tempfile::tempdir().unwrap();
-        follow(disk.path(), &steps).await.unwrap();
+        let outcome = follow(disk.path(), steps).await;
+        assert!(outcome.is_ok(), "{steps:?}: {outcome:?}");
     }
 }
 
