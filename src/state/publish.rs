@@ -88,7 +88,7 @@ impl State {
                 .clone()
                 .filter(|it| it.is_present() || it.is_hidden_by_mig()),
         );
-        let is_known = self.has_asked_all() || self.has_history || found >= expectation.count;
+        let is_known = self.all_asked_once || self.has_history || found >= expectation.count;
         Count {
             expectation: expectation.clone(),
             found: is_known.then_some(found),
