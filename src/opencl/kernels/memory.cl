@@ -15,8 +15,8 @@ typedef uint4 words;
 #define TO_FOUR(v) v
 #endif
 
-// Several streams keep more of memory at work than one.
-#define STREAMS 8
+// Several streams keep more of memory at work on some processors, and many slow others down.
+#define STREAMS 4
 #define IN_EACH_TURN for (uint along = 0; along < STEPS / STREAMS; along++) for (uint stream = 0; stream < STREAMS; stream++)
 #define TURN (stream * (STEPS / STREAMS) + along)
 // OpenCL 1.0 has no offset for a launch, so `skipped` counts the groups before the first.
