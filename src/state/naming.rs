@@ -33,16 +33,23 @@ pub fn name_all(devices: &mut [Device]) {
     }
 }
 
-/// Two platforms share an id only for one card, and another maker's card is not this one.
+/// Two platforms share an id only for one card. Another maker's card is not this one, and nor is one
+/// whose own platform knows this card as another device.
 fn has_lost_its_address(devices: &[Device], missing: &Device) -> bool {
-    devices
+    let own = &missing.description;
+    let is_another_card = |holder: &Device| {
+        let is_known_apart = devices.iter().any(|it| {
+            it.description.platform == holder.description.platform
+                && it.description.has_identity_of(own) == Some(true)
+                && it.description.has_identity_of(&holder.description) == Some(false)
+        });
+        let makers = holder.description.maker().zip(own.maker());
+        is_known_apart || makers.is_some_and(|(one, other)| one != other)
+    };
+    let mut holders = devices
         .iter()
-        .filter(|other| other.id == missing.id && other.is_present())
-        .any(|other| {
-            let makers = other.description.maker().zip(missing.description.maker());
-            missing.description.pci_address.is_some()
-                && makers.is_some_and(|(one, other)| one != other)
-        })
+        .filter(|it| it.id == missing.id && it.is_present());
+    own.pci_address.is_some() && holders.any(is_another_card)
 }
 
 /// Renames a missing device whose old address is now another card's.

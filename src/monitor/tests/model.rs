@@ -237,11 +237,12 @@ async fn sequences_that_only_a_long_run_draws() {
     };
     let (found, second, spare) = (finds(0, false), SecondPlatform, Fit(2, Some(2)));
     #[rustfmt::skip]
-    let sequences: [&[Step]; 4] = [
+    let sequences: [&[Step]; 5] = [
         &[second, found, OtherOrder, spare, found, second, Restart, Swap(0, 1), Swap(0, 1)],
         &[second, Swap(1, 2), Swap(0, 1), Restart, Swap(0, 2), second, found, spare, second],
         &[finds(1, false), Fit(0, Some(2)), Fit(1, Some(0)), finds(0, true), KillWhileSaving(1)],
         &[second, Metrics, finds(1, false), Fit(0, Some(2)), Fit(1, Some(0)), KillWhileSaving(1)],
+        &[Restart, DaemonFinds(1), second, Fit(1, None), Stop, Fit(1, Some(0)), second, Metrics],
     ];
     for steps in sequences {
         let disk = tempfile::tempdir().unwrap();
