@@ -245,11 +245,11 @@ impl State {
     }
 
     fn enumerate(&mut self, driver: &Text, attempt: Attempt, result: Enumeration) {
-        let Some(status) = self
-            .statuses
-            .get_mut(driver)
-            .filter(|status| status.installed)
-        else {
+        // A listing that was under way when another worker got stuck has failed only for that.
+        let counts = |status: &&mut DriverStatus| {
+            status.installed && (status.stuck_workers == 0 || result.is_ok())
+        };
+        let Some(status) = self.statuses.get_mut(driver).filter(counts) else {
             return;
         };
         (status.last_attempt, status.not_asked) = (Some(attempt), None);

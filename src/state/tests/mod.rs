@@ -9,7 +9,7 @@ use super::State;
 use crate::fixtures::{answer, install, machine, probed_now, round, seeded};
 use crate::model::{
     Description, DriverFailure, DriverFailureReason, FailureReason, PciAddress, PlatformReport,
-    ProbeOutcome, Prober, Settings, Timestamp, model_name,
+    ProbeOutcome, Prober, Settings, Timestamp, Update, model_name,
 };
 
 /// A model, a UUID and a bus number; 0 is none.
@@ -365,4 +365,14 @@ fn a_driver_that_makes_up_devices_fills_the_inventory_only_to_its_bound() {
     }
     assert_eq!(counts(&state), (100, 1024));
     assert_eq!(missing_models(&state)[0], "Model 1");
+}
+
+#[test]
+fn a_listing_that_a_stuck_probe_has_cut_short_loses_no_card() {
+    let mut state = State::default();
+    round(&mut state, &[("nvidia", &machine("gtx690"))]);
+    state.apply(Update::WorkerStuck("nvidia".into()));
+    let failure = DriverFailure::new(DriverFailureReason::Timeout, "an earlier worker is stuck");
+    answer(&mut state, "nvidia", Err(failure));
+    assert_eq!(state.listed_by(&"nvidia".into()).count(), 2);
 }
