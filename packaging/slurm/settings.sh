@@ -39,8 +39,8 @@ read_own_settings() {
     trap 'PATH=$path complain "$own_settings has a mistake: write one name=value a line"' ERR
     # An editor on Windows leaves a byte order mark and carriage returns.
     # shellcheck source=/dev/null
-    source <(LC_ALL=C sed -E 's/^\xef\xbb\xbf//; s/\r$//
-        s/^\s*(\w+_seconds|hold_every_card|refuse_jobs)\s*=\s*/\L\1=/I' "$own_settings")
+    source <(tr '\r' '\n' <"$own_settings" | LC_ALL=C sed -E 's/^\xef\xbb\xbf//
+        s/^\s*(\w+_seconds|hold_every_card|refuse_jobs)\s*=\s*/\L\1=/I')
     trap - ERR
     PATH+=:$path
     for name in "${!defaults[@]}"; do
