@@ -43,12 +43,12 @@ uncleared() {
     ids=$(tagged clear && sed -nE 's/.*\(([^()]+)\) computed a wrong result.*/\1/p' <<<"$reason")
     [[ -n $ids ]] || return 0
     # shellcheck disable=SC2016 # These are jq's variables.
-    cat <(opencl-exporter events --json) <(opencl-exporter check --cached --json) |
+    cat <(opencl-exporter events --json) <(echo "${verdict:-$(opencl-exporter check --cached --json)}") |
         jq --slurp --exit-status --raw-output --arg ids "$ids" --argjson since "$(since)" '
         [.[0].events[] | select(.event == "cleared" and .timestamp_seconds >= $since) | .device_id | values] as $cleared
         | [.[1].devices[].device_id] as $known
         # A card that has moved, or a partition that has gone, has another id by now. Any `clear` counts for it.
-        | ($ids | split("\n") | unique) - $cleared | map(select($cleared == [] or IN($known[]))) | join("\n")' || echo "$ids"
+        | ($ids | split("\n") | unique) - $cleared | map(select($cleared == [] or $known == [] or IN($known[]))) | join("\n")' || echo "$ids"
 }
 
 # drain SUMMARY JSON: the JSON has the exporter's `problems`.
