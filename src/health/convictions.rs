@@ -141,22 +141,23 @@ impl Conviction {
     /// Where its own device has been forgotten, or was a partition of a card that is still here.
     fn under_another_platform<'a>(&self, devices: &'a [Whereabouts]) -> Option<&'a Whereabouts> {
         let same_card = devices.iter().find(|it| self.is_of(&it.now));
-        let at_its_address = devices
-            .iter()
-            .filter(|it| it.now.card() == self.card.card());
-        // Its own platform tells that another whole card is in its slot.
-        let is_replaced = devices.iter().any(|it| {
-            it.now.place() == self.card.place()
-                && self.card.id == self.card.card()
-                && self.has_identity_of(&it.now) == Some(false)
+        // The other whole cards that its own platform knows. One may be in its slot by now.
+        let others = devices.iter().map(|it| &it.now).filter(|it| {
+            it.platform == self.card.platform
+                && [it, &self.card].iter().all(|it| it.id == it.card())
+                && self.has_identity_of(it) == Some(false)
         });
+        let may_be_it = |card: &Labels| {
+            let is_other =
+                |it: &Labels| it.id == self.card.id || it.has_identity_of(card) == Some(true);
+            card.card() == self.card.card() && !others.clone().any(is_other)
+        };
+        let at_its_address = devices.iter().filter(|it| may_be_it(&it.now));
         same_card.or_else(|| {
-            at_its_address
-                .filter(|_| !is_replaced)
-                .min_by_key(|Whereabouts { now, .. }| {
-                    let is_instance = now.description().is_mig_instance();
-                    (is_instance, now.id != self.card.id, now.id != now.card())
-                })
+            at_its_address.min_by_key(|Whereabouts { now, .. }| {
+                let is_instance = now.description().is_mig_instance();
+                (is_instance, now.id != self.card.id, now.id != now.card())
+            })
         })
     }
 }
