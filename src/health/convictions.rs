@@ -214,6 +214,17 @@ impl Convictions {
                 .for_each(|conviction| conviction.follow(devices, replaced));
             // Without an identity, a card that returns cannot be told from a new one.
             all.retain(|conviction| !(conviction.is_away && conviction.identities.is_empty()));
+            // Two may turn out to be of one card, of which the later stands.
+            for conviction in std::mem::take(all) {
+                match all
+                    .iter_mut()
+                    .find(|it| it.has_identity_of(&conviction.card) == Some(true))
+                {
+                    Some(known) if known.at < conviction.at => *known = conviction,
+                    Some(_) => {}
+                    None => all.push(conviction),
+                }
+            }
         });
     }
 

@@ -91,11 +91,8 @@ impl Knowledge {
                 result: Reported::WrongResult(detail),
                 last_pass,
             } => {
-                let device =
-                    self.state
-                        .devices
-                        .record_wrong_result(card, known_as, at, detail.clone());
-                let labels = Labels::from(device);
+                let devices = &mut self.state.devices;
+                let labels = devices.record_wrong_result(card, known_as, at, detail.clone());
                 let last_pass = self.last_pass_of(&labels).max(*last_pass);
                 events.extend(
                     self.history

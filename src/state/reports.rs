@@ -44,24 +44,30 @@ impl Devices {
         }
     }
 
-    /// A wrong result cannot wait for the next listing, so its card is taken in as it was reported.
+    /// A wrong result cannot wait for the next listing, so its card is taken in as it was reported,
+    /// unless there has been a listing since. Gives the card as it is known now.
     pub fn record_wrong_result(
         &mut self,
         card: &Labels,
         known_as: Option<&Labels>,
         at: Timestamp,
         detail: Text,
-    ) -> &Device {
+    ) -> Labels {
         let index = (self.position(card, known_as)).unwrap_or_else(|| self.add(card.to_device()));
         let known = Labels::from(&self.all[index]);
-        if card.has_identity_of(&known) == Some(false) {
+        let is_same = card.has_identity_of(&known);
+        let is_listed_since = is_same.is_some() && self.all[index].last_seen > at;
+        if is_same == Some(false) {
+            if is_listed_since {
+                return card.clone();
+            }
             let (device, new) = (&mut self.all[index], card.to_device());
             let (old, told) = (&mut device.description, new.description);
             (old.uuid, old.unique_id) = (told.uuid, told.unique_id);
             (old.model, old.serial) = (told.model, told.serial);
             device.probes = new.probes;
         }
-        if card.pci_address.is_some() && card.pci_address != known.pci_address {
+        if !is_listed_since && card.pci_address.is_some() && card.pci_address != known.pci_address {
             let mut devices = self.all.iter();
             // No two may have one id. The next listing tells where the other one really is.
             let other = devices.position(|other| other.place() == (&known.platform, &card.id));
@@ -77,7 +83,7 @@ impl Devices {
         }
         let reason = FailureReason::WrongResult;
         fail(&mut self.all[index], at, ProbeFailure { reason, detail });
-        &self.all[index]
+        Labels::from(&self.all[index])
     }
 
     /// A device that this process has just listed would only be found again.
