@@ -223,10 +223,8 @@ fn manual() -> std::io::Result<String> {
     whole.render_options_section(&mut page)?;
     let mut page = String::from_utf8_lossy(&page).into_owned() + ".SH COMMANDS\n";
     for command in definition().get_subcommands() {
-        let (man, mut section) = (
-            clap_mangen::Man::new(command.clone().disable_help_flag(true)),
-            Vec::new(),
-        );
+        let man = clap_mangen::Man::new(command.clone().disable_help_flag(true));
+        let mut section = Vec::new();
         man.render_synopsis_section(&mut section)?;
         man.render_description_section(&mut section)?;
         man.render_options_section(&mut section)?;

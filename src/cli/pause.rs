@@ -1,7 +1,6 @@
 //! `pause`: a named hold on the probes of some cards or of all, or on every use of a driver.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Context, bail};

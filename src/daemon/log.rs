@@ -2,8 +2,7 @@
 
 use tracing::{debug, error, info, warn};
 
-use crate::health::setup;
-use crate::health::{Event, EventKind, Problem, Status, Verdict};
+use crate::health::{Event, EventKind, Problem, Status, Verdict, setup};
 use crate::model::{
     Device, NvmlStatus, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units,
 };

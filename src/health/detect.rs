@@ -157,10 +157,8 @@ fn of_device(
         found.push(hardware.held_back().map(|it| wording::held_back(card, it)));
     }
     if record.sighting != Sighting::PassedThrough {
-        let (shrunk, narrowed) = (
-            record.memory.shrunk(),
-            record.narrowed_link(snapshot.is_virtual),
-        );
+        let shrunk = record.memory.shrunk();
+        let narrowed = record.narrowed_link(snapshot.is_virtual);
         found.push(shrunk.map(|(now, once)| wording::memory_shrunk(card, now, once)));
         found.push(narrowed.map(|(link, best)| wording::link_narrowed(card, link, best)));
         let losses = hardware.abilities.losses(&card.platform);

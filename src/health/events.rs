@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Kind, Problem, Subject};
-use crate::model::label_values;
-use crate::model::{Labels, Text, Timestamp};
+use crate::model::{Labels, Text, Timestamp, label_values};
 
 const MAX_EVENTS: usize = 1000;
 

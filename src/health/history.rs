@@ -12,8 +12,9 @@ use super::driver::{DriverRecord, DriverView};
 use super::episodes::Observed;
 use super::problem::Ended;
 use super::{Event, EventKind, Now, Problem, Subject, wording};
-use crate::model::Description;
-use crate::model::{Device, Flag, Handle, Labels, PauseScope, Settings, Snapshot, Text, Timestamp};
+use crate::model::{
+    Description, Device, Flag, Handle, Labels, PauseScope, Settings, Snapshot, Text, Timestamp,
+};
 
 /// This, less its `Supplement`, is the stored format of `health.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -27,10 +27,8 @@ impl Load {
     }
 
     fn between(before: Ticks, after: Ticks) -> Option<Self> {
-        let (busy, idle) = (
-            after.busy.checked_sub(before.busy)?,
-            after.idle.saturating_sub(before.idle),
-        );
+        let busy = after.busy.checked_sub(before.busy)?;
+        let idle = after.idle.saturating_sub(before.idle);
         Some(Self {
             busy_cores: after.cores as f64 * busy as f64 / (busy + idle).max(1) as f64,
             cores: after.cores,

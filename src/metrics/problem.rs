@@ -30,10 +30,8 @@ pub fn add(exposition: &mut Exposition, verdict: &Verdict) {
 
 fn labels(kind: Kind, subject: &Subject) -> [String; PROBLEM.labels.len()] {
     let address = subject.labels().and_then(|card| card.pci_address);
-    let (kind, address) = (
-        kind.to_string(),
-        address.map(String::from).unwrap_or_default(),
-    );
+    let kind = kind.to_string();
+    let address = address.map(String::from).unwrap_or_default();
     let labels: [&str; PROBLEM.labels.len()] = match subject {
         Subject::Host => [&kind, "", "", "", "", ""],
         Subject::Device(card) => [&kind, &card.id, &card.model, &address, "", ""],

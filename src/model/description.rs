@@ -6,9 +6,7 @@ use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::Identity;
-use super::Text;
-use super::label_values;
+use super::{Identity, Text, label_values};
 
 /// Part of the stored format of the inventory, so a new field may be absent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

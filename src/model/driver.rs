@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::label_values;
-use super::{Description, Tally, Text, Timestamp};
+use super::{Description, Tally, Text, Timestamp, label_values};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Driver {

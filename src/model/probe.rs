@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::label_values;
-use super::{Figure, NumberType, Operation, Text, Timestamp};
+use super::{Figure, NumberType, Operation, Text, Timestamp, label_values};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ProbeOutcome {

@@ -1,8 +1,7 @@
 //! The one way in for a `clear`, a `forget` and a probe's result, whoever has made it.
 
 use super::knowledge::Knowledge;
-use crate::health::EventKind;
-use crate::health::{Conviction, Event};
+use crate::health::{Conviction, Event, EventKind};
 use crate::model::{Change, Device, Labels, Reported, Request, Text, Timestamp, Update};
 use crate::store::requests::Pending;
 

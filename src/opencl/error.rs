@@ -3,8 +3,7 @@
 use opencl3::error_codes::error_text;
 use opencl3::types::cl_int;
 
-use crate::model::FailureReason;
-use crate::model::{DriverFailure, DriverFailureReason};
+use crate::model::{DriverFailure, DriverFailureReason, FailureReason};
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("{call} failed with {} ({status})", error_text(*status))]

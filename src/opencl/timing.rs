@@ -59,10 +59,8 @@ mod tests {
     fn speed(runs: &[(u64, u64)]) -> f64 {
         let mut samples = Samples::default();
         for &(wall, device) in runs {
-            let (wall, device) = (
-                Duration::from_micros(wall),
-                Some(Duration::from_micros(device)),
-            );
+            let wall = Duration::from_micros(wall);
+            let device = Some(Duration::from_micros(device));
             samples.push(1_000_000, Timing { wall, device });
         }
         (samples.per_second(Duration::from_micros(20)) / 1e9).round()

@@ -58,10 +58,8 @@ impl Round {
             _ => return Ok(first),
         };
         // A second try that cannot end in time would only be killed at work.
-        let (took, wait) = (
-            began.elapsed(),
-            SECOND_TRY_AFTER.min(self.settings.enumerate_interval),
-        );
+        let took = began.elapsed();
+        let wait = SECOND_TRY_AFTER.min(self.settings.enumerate_interval);
         let worker = held.worker.as_mut().filter(|_| 2 * took + wait < timeout);
         let Some(worker) = worker else {
             return Ok(first);

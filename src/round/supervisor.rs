@@ -10,8 +10,7 @@ use tokio::task::JoinHandle;
 
 use super::deadline::within;
 use crate::model::Text;
-use crate::os::panics;
-use crate::os::{self, ProcessGroup};
+use crate::os::{self, ProcessGroup, panics};
 use crate::worker::protocol::{self, Assignment, MAX_REPLY_BYTES, WORKER_COMMAND};
 
 /// SIGKILL in the middle of a driver's work has frozen cards, so SIGTERM gets this long first.

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use super::devices::Devices;
 use super::naming;
 use crate::model::{
-    Bus, Description, Device, Flag, Handle, Link, Loan, Partitioning, Presence, Signs, Text,
-    Timestamp,
+    Bus, Description, Device, Flag, Handle, Link, Loan, NvmlAnswer, NvmlStatus, Partitioning,
+    Presence, Signs, Text, Timestamp,
 };
-use crate::model::{NvmlAnswer, NvmlStatus};
 
 impl Devices {
     pub fn record_bus(&mut self, mut found: BTreeMap<Handle, Bus>) {

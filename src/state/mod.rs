@@ -13,10 +13,10 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::PlatformReport;
 use crate::model::{
     Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, NvmlStatus,
-    PauseScope, PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
+    PauseScope, PlatformReport, PlatformStatus, Settings, Text, UnlistedGpu, Update,
+    is_pass_through,
 };
 use devices::Devices;
 use itertools::Itertools;

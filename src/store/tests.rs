@@ -3,8 +3,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::directory::SUPPLEMENT;
-use super::directory::{EVENTS, HISTORY, INVENTORY, WRONG_RESULTS};
+use super::directory::{EVENTS, HISTORY, INVENTORY, SUPPLEMENT, WRONG_RESULTS};
 use super::file::ReadError;
 use super::formats::Format;
 use super::inventory::Inventory;

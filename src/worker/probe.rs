@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::busy::{Activity, Phase};
 use super::protocol::News;
-use crate::host::{load::Load, sysfs};
+use crate::host::load::Load;
+use crate::host::sysfs;
 use crate::model::{Findings, Link, Measurement, ProbeOutcome, ProbeTask};
 use crate::opencl::{self, Allowance, Attempts, Hooks, Stop};
 use crate::os;

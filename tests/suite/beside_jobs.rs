@@ -1,6 +1,7 @@
 //! The small probe beside a job, the signs of a job on AMD and Intel, and cards that are not tested.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Value, json};
 

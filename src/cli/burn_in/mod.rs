@@ -111,10 +111,9 @@ impl BurnInCommand {
     async fn burn(&self, monitor: &mut Monitor, trials: &mut [Trial]) {
         let mut watch = Watch::new(monitor);
         self.start(monitor, trials);
-        let (began, mut unrecorded) = (
-            Instant::now(),
-            Vec::from_iter((0..trials.len()).filter(|&at| trials[at].outcome.is_none())),
-        );
+        let began = Instant::now();
+        let mut unrecorded =
+            Vec::from_iter((0..trials.len()).filter(|&at| trials[at].outcome.is_none()));
         while trials.iter().any(|trial| trial.outcome.is_none()) {
             let meanwhile = |monitor: &mut Monitor| {
                 watch.tick(monitor);

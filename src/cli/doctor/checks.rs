@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::health::Status;
-use crate::health::holder;
 use crate::health::setup::SetupProblem;
+use crate::health::{Status, holder};
 use crate::model::facts::Facts;
 use crate::model::{Device, GpuVendor, Snapshot, is_pass_through};
 use crate::os::{LOADER, words};
@@ -43,10 +42,8 @@ pub fn loader(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
         let text = format!("There is no OpenCL loader ({LOADER}).");
         return Some(SetupProblem::critical(text, words::INSTALL_LOADER));
     }
-    let (text, remedy) = (
-        words::no_driver_in(&facts.vendors_folder),
-        words::REGISTER_DRIVER,
-    );
+    let text = words::no_driver_in(&facts.vendors_folder);
+    let remedy = words::REGISTER_DRIVER;
     (snapshot.loader_error.as_ref()).map(|_| SetupProblem::new(Status::Ok, text, remedy))
 }
 
@@ -63,10 +60,8 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
             .vendor
             .map_or(snapshot.devices.is_empty(), |vendor| !served(vendor))
         {
-            let (path, file) = (
-                library.path.display(),
-                facts.vendors_folder.join(library.icd_name),
-            );
+            let path = library.path.display();
+            let file = facts.vendors_folder.join(library.icd_name);
             problems.push(SetupProblem::new(
                 critical_if(library.vendor.is_some() || snapshot.drivers.is_empty()),
                 format!("{path} is installed, but no .icd file names it."),

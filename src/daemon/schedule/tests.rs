@@ -60,10 +60,8 @@ fn an_interval_counts_from_the_end_of_a_round() {
 #[test]
 fn a_skip_is_retried_soon_and_only_a_first_run_ignores_the_load() {
     let (state, mut schedule, start) = two_cards(1);
-    let (busy, ran) = (
-        ProbeOutcome::skipped(SkipReason::Busy, ""),
-        ProbeOutcome::failed(FailureReason::Build, ""),
-    );
+    let busy = ProbeOutcome::skipped(SkipReason::Busy, "");
+    let ran = ProbeOutcome::failed(FailureReason::Build, "");
     for (minutes, outcome, load) in [
         (0, &busy, HostLoad::Ignore),
         (1, &ran, HostLoad::Ignore),
@@ -300,10 +298,8 @@ fn in_a_week_of_jobs_no_card_goes_untested_for_longer_than_a_job_an_interval_and
         }
         let now = start + Duration::from_secs(second);
         while let Some((_, device, _)) = schedule.take_probe(&state, now) {
-            let (handle, is_held) = (
-                device.live.handle,
-                Hold::on(state.holds(), device).is_some(),
-            );
+            let handle = device.live.handle;
+            let is_held = Hold::on(state.holds(), device).is_some();
             let at = cards
                 .iter()
                 .position(|card| *card == device.card())

@@ -290,10 +290,8 @@ impl Host {
     }
 
     fn restart(&mut self) {
-        let (devices, before) = (
-            Inventory::of(self.state.devices()).devices,
-            self.state.snapshot(),
-        );
+        let devices = Inventory::of(self.state.devices()).devices;
+        let before = self.state.snapshot();
         self.state = State::new(self.settings.clone());
         self.state.apply(Update::Restored(devices));
         self.state.apply(Update::HoldsRead(before.holds));

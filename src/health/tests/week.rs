@@ -2,7 +2,8 @@
 
 use super::host::Host;
 use super::step::Step::*;
-use crate::model::{Errors::*, Restraint::*};
+use crate::model::Errors::*;
+use crate::model::Restraint::*;
 
 #[test]
 fn a_week_of_idle_busy_capped_reloaded_and_rebooted_cards_with_old_errors_has_no_problem() {

@@ -33,11 +33,9 @@ impl BusReader {
             ..BusReading::default()
         };
         for device in devices.iter().filter(|_| pci_devices(sysfs).is_dir()) {
-            let (sysfs, description, handle) = (
-                sysfs.to_owned(),
-                device.description.clone(),
-                device.live.handle,
-            );
+            let sysfs = sysfs.to_owned();
+            let description = device.description.clone();
+            let handle = device.live.handle;
             let Some(address) = description.pci_address else {
                 continue;
             };

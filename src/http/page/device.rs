@@ -2,8 +2,7 @@
 
 use crate::api::Figures;
 use crate::health::{Status, Verdict};
-use crate::model::units::ago;
-use crate::model::units::{bytes, in_words};
+use crate::model::units::{ago, bytes, in_words};
 use crate::model::{Device, Hold, LastProbe, Measurement, Snapshot, Timestamp};
 
 pub struct DeviceRow<'a> {

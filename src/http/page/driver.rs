@@ -1,8 +1,7 @@
 //! A driver's row.
 
 use crate::health::{Status, Verdict};
-use crate::model::units::ago;
-use crate::model::units::{counted, in_words, short_time};
+use crate::model::units::{ago, counted, in_words, short_time};
 use crate::model::{DriverStatus, Text, Timestamp};
 use crate::properties::platform_name;
 

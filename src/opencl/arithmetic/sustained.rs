@@ -41,10 +41,8 @@ impl<'a> Sustained<'a> {
         bench.upload(&self.answers, 0, &test.upload_new_inputs()?)?;
         let (shape, check) = ((test.shape().0, test.group), &bench.kernels.answers_tally);
         let (items, group) = (shape.0 * shape.1, bench.group_for(check, test.group));
-        let (launches, began) = (
-            (time.div_duration_f64(self.launch_time) as u32).max(1),
-            Instant::now(),
-        );
+        let launches = (time.div_duration_f64(self.launch_time) as u32).max(1);
+        let began = Instant::now();
         for _ in 0..launches {
             self.stream
                 .push(test.kernel, &test.arguments(), shape, None)?;

@@ -8,8 +8,7 @@ use crate::model::{ProbeOutcome, ProbeTask, SkipReason, WhenInUse};
 use crate::opencl::layout::Layout;
 use crate::opencl::query::Device;
 use crate::opencl::stop::Step;
-use crate::os;
-use crate::properties;
+use crate::{os, properties};
 
 /// Keeps a word's place within 32 bits.
 const LARGEST_BUFFER: u64 = 1024 * MIB;

@@ -173,10 +173,8 @@ impl<'a> Blocks<'a> {
 
     /// Always fails, with the place of the error if that can be found.
     fn locate(&self) -> Step<()> {
-        let (bench, items) = (
-            self.bench,
-            0..self.groups_in_a_launch * self.bench.layout.group,
-        );
+        let bench = self.bench;
+        let items = 0..self.groups_in_a_launch * self.bench.layout.group;
         let fetch = |buffer| bench.fetch(buffer, items.clone()).unwrap_or_default();
         let noted = fetch(&self.wrong_bits).into_iter().zip(fetch(&self.places));
         let mut seen: Vec<_> = noted.filter(|&(bits, _)| bits != 0).collect();

@@ -175,10 +175,8 @@ pub fn check(bench: &Bench) -> Step<Option<Text>> {
         }
     };
     let operands = Vec::from_iter((0..ITEMS).map(operands));
-    let (inputs, results) = (
-        bench.buffer(3 * ITEMS)?,
-        bench.buffer(checks.len() * ITEMS)?,
-    );
+    let inputs = bench.buffer(3 * ITEMS)?;
+    let results = bench.buffer(checks.len() * ITEMS)?;
     bench.upload(&inputs, 0, operands.as_flattened())?;
     // Groups of one item, in which a CPU runtime uses its scalar functions. In larger ones Intel's
     // 2026.2 takes its vector `mad_sat`, which is wrong on every host.

@@ -87,10 +87,8 @@ struct Load<'a> {
 impl Load<'_> {
     /// Gives the median rate of fp32.
     fn sustain(&mut self, turn: Duration) -> Step<f64> {
-        let (run, mut rates) = (
-            turn / MIN_RUNS / self.arithmetic.len().max(1) as u32,
-            Vec::new(),
-        );
+        let run = turn / MIN_RUNS / self.arithmetic.len().max(1) as u32;
+        let mut rates = Vec::new();
         // A little less, or a fourth run would nearly always begin.
         repeat(MIN_RUNS as usize, turn * 5 / 6, || {
             self.run_each(run).map(|rate| rates.extend(rate))

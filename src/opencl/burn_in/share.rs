@@ -4,8 +4,7 @@ use std::path::Path;
 
 use crate::model::{MemoryShare, Text, units};
 use crate::opencl::query::Device;
-use crate::os;
-use crate::properties;
+use crate::{os, properties};
 
 pub struct Allowance<'a> {
     pub share: MemoryShare,

@@ -7,8 +7,7 @@ use super::files::group_barring;
 use super::libraries::Folders;
 use crate::model::facts::{BarredNode, Facts, UnregisteredLibrary};
 use crate::model::{Driver, GpuVendor, Source, Text};
-use crate::os::entries;
-use crate::os::{read_text, variable, why_unwritable};
+use crate::os::{entries, read_text, variable, why_unwritable};
 
 const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";
 /// The usual name of each driver's `.icd` file, and the places of its library.

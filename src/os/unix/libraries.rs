@@ -3,8 +3,7 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use crate::os::entries;
-use crate::os::{read_text, variable};
+use crate::os::{entries, read_text, variable};
 
 const BUILT_IN: [&str; 4] = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
 

@@ -91,17 +91,13 @@ impl ProcessGroup {
         let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
         limits.BasicLimitInformation.LimitFlags =
             JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
-        let (size, event_name) = (
-            size_of_val(&limits) as u32,
-            U16CString::from_str_truncate(event_name),
-        );
+        let size = size_of_val(&limits) as u32;
+        let event_name = U16CString::from_str_truncate(event_name);
         // SAFETY: each call gets live values of the stated size, and each new handle has one owner.
         unsafe {
             let job = own(CreateJobObjectW(null(), null()))?;
-            let (kind, limits) = (
-                JobObjectExtendedLimitInformation,
-                (&raw const limits).cast(),
-            );
+            let kind = JobObjectExtendedLimitInformation;
+            let limits = (&raw const limits).cast();
             check(SetInformationJobObject(
                 job.as_raw_handle(),
                 kind,

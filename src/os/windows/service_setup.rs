@@ -63,10 +63,8 @@ fn make_state_directory(directory: &Path) -> anyhow::Result<()> {
     let rights = format!(
         "O:BAD:(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;0x1301bf;;;{ACCOUNT})(A;OICI;0x1200a9;;;BU)"
     );
-    let (rights, path) = (
-        U16CString::from_str(rights)?,
-        U16CString::from_os_str(directory)?,
-    );
+    let rights = U16CString::from_str(rights)?;
+    let path = U16CString::from_os_str(directory)?;
     let parts = OWNER_SECURITY_INFORMATION
         | DACL_SECURITY_INFORMATION
         | PROTECTED_DACL_SECURITY_INFORMATION;

@@ -7,8 +7,7 @@ use winreg::types::FromRegValue;
 use winreg::{HKLM, RegValue};
 
 use super::{DRIVERS_VARIABLE, VENDORS, is_elevated};
-use crate::os::variable;
-use crate::os::{ServiceSettings, Variable};
+use crate::os::{ServiceSettings, Variable, variable};
 
 pub(super) const SETTINGS: &str = r"SOFTWARE\opencl-exporter";
 const MAX_VARIABLE_LENGTH: usize = 1 << 15;
@@ -53,10 +52,8 @@ pub fn service_settings() -> ServiceSettings {
 
 /// With the value of each `%VARIABLE%` in its place.
 fn expanded(text: &str) -> Option<String> {
-    let (text, mut room) = (
-        U16CString::from_str_truncate(text),
-        vec![0; MAX_VARIABLE_LENGTH],
-    );
+    let text = U16CString::from_str_truncate(text);
+    let mut room = vec![0; MAX_VARIABLE_LENGTH];
     // SAFETY: the text ends in NUL, and no more than the stated length is written.
     unsafe { ExpandEnvironmentStringsW(text.as_ptr(), room.as_mut_ptr(), room.len() as u32) };
     U16CStr::from_slice_truncate(&room).ok()?.to_string().ok()

@@ -17,8 +17,7 @@ use windows_sys::Win32::System::Threading::{
 use super::check;
 use super::clock::from_ticks;
 use crate::model::Text;
-use crate::os::Ticks;
-use crate::os::variable;
+use crate::os::{Ticks, variable};
 
 const FROM_1601_TO_1970: Duration = Duration::from_secs(11_644_473_600);
 /// Windows' own limit.

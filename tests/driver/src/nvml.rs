@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Deserialize;
 
