@@ -18,6 +18,8 @@ fn is_named_and_not_counted(typed: &str) {
     let metrics = exporter.until_ready();
     assert!(metrics.problems().is_empty() && names_it(&exporter.log()));
     assert_eq!(metrics.values("opencl_devices_expected"), [2.0]);
+    let page = exporter.get("/").text().to_owned();
+    assert!(page.contains("Cannot tell") && page.contains("MATCH=COUNT"));
     for check in [&["check"][..], &["check", "--cached"]] {
         assert!(names_it(&host.run(check).expect_status(3).stdout));
     }

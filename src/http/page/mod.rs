@@ -9,7 +9,7 @@ use askama::Template;
 
 use crate::health::{Event, EventLog, Problem, Status, Verdict};
 use crate::model::units::{ago, counted, long_time};
-use crate::model::{PauseScope, Snapshot, Text, Timestamp};
+use crate::model::{Snapshot, Text, Timestamp};
 use device::DeviceRow;
 use driver::DriverRow;
 
@@ -34,6 +34,7 @@ struct Page<'a> {
     devices: Vec<DeviceRow<'a>>,
     drivers: Vec<DriverRow<'a>>,
     problems: &'a [Problem],
+    doubts: Vec<Text>,
     /// Newest first.
     events: Vec<&'a Event>,
     snapshot: &'a Snapshot,
@@ -73,7 +74,7 @@ pub fn render(
     style: Style,
 ) -> io::Result<String> {
     let (now, snapshot) = (Timestamp::now(), &verdict.snapshot);
-    let (status, headline) = headline(&verdict.problems, snapshot);
+    let (status, headline) = headline(verdict);
     let mut devices: Vec<_> = (snapshot.devices.iter().enumerate())
         .map(|(index, device)| DeviceRow::new(index, device, verdict, now))
         .collect();
@@ -89,6 +90,7 @@ pub fn render(
         devices,
         drivers,
         problems: &verdict.problems,
+        doubts: verdict.readiness().doubts(),
         events: events.all().iter().rev().take(EVENTS_SHOWN).collect(),
         snapshot,
         now,
@@ -98,12 +100,13 @@ pub fn render(
     page.render().map_err(askama::Error::into_io_error)
 }
 
-fn headline(problems: &[Problem], snapshot: &Snapshot) -> (Status, String) {
-    match problems.first() {
-        Some(worst) => (worst.status(), counted(problems.len(), "problem")),
-        None if snapshot.pause() == Some(PauseScope::All) => (Status::Unknown, "Paused".into()),
-        None if !snapshot.all_asked => (Status::Unknown, "Starting".into()),
-        None if !snapshot.unread.is_empty() => (Status::Unknown, "Cannot tell".into()),
+fn headline(verdict: &Verdict) -> (Status, String) {
+    let (host, snapshot) = (verdict.readiness(), &verdict.snapshot);
+    match host.problems.first() {
+        Some(worst) => (worst.status(), counted(host.problems.len(), "problem")),
+        None if host.pause().is_some() => (Status::Unknown, "Paused".into()),
+        None if !host.all_asked => (Status::Unknown, "Starting".into()),
+        None if host.status() == Status::Unknown => (Status::Unknown, "Cannot tell".into()),
         None => {
             let state = match snapshot.untested().count() {
                 0 => "no problems".into(),
