@@ -429,7 +429,7 @@ tests:
         values: _x90 1x9
       - series: 'kube_node_info{instance="ksm", node="n1"}'
         values: 1x39 stale _x2 1x60
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
         values: 1x39 stale _x2 1x60
     promql_expr_test:
       - eval_time: 69m
@@ -458,9 +458,9 @@ tests:
         values: 1x70
       - series: 'kube_node_info{instance="ksm-2", node="n1"}'
         values: 1x70
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
         values: 1x70
-      - series: 'kube_daemonset_created{instance="ksm-2", namespace="mon", daemonset="opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm-2", namespace="mon", daemonset="opencl-exporter"}'
         values: 1x70
     promql_expr_test:
       - eval_time: 70m
@@ -485,7 +485,7 @@ tests:
         values: 1x9 stale
       - series: 'kube_node_info{instance="ksm", node="asleep"}'
         values: 1x80
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
         values: 1x80
     promql_expr_test:
       - eval_time: 80m
@@ -501,7 +501,7 @@ tests:
         values: 1x9 stale
       - series: 'kube_node_info{instance="ksm", node="n1", cluster="east"}'
         values: 1x9 stale
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter", cluster="east"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter", cluster="east"}'
         values: 1x80
       - series: 'up{job="mon/opencl-exporter", instance="n1", pod="a", cluster="west"}'
         values: 1x9 stale
@@ -509,7 +509,7 @@ tests:
         values: 1x9 stale
       - series: 'kube_node_info{instance="ksm", node="n1", cluster="west"}'
         values: 1x80
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter", cluster="west"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter", cluster="west"}'
         values: 1x80
     promql_expr_test:
       - eval_time: 80m
@@ -526,7 +526,7 @@ tests:
         values: 1x9 stale
       - series: 'kube_node_info{instance="ksm", node="n1"}'
         values: 1x400
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="amd-opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="amd-opencl-exporter"}'
         values: 1x9 stale
       - series: 'up{job="mon/opencl-exporter", instance="n2", pod="a"}'
         values: 1x9 stale
@@ -538,7 +538,7 @@ tests:
         values: _x10 1x390
       - series: 'kube_node_info{instance="ksm", node="n2"}'
         values: 1x400
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
         values: 1x400
     promql_expr_test:
       - eval_time: 80m
@@ -557,7 +557,7 @@ tests:
         values: 1x9 stale
       - series: 'kube_node_info{instance="ksm", node="n1"}'
         values: 1x80
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
         values: 1x9 stale
     promql_expr_test:
       - eval_time: 80m
@@ -575,7 +575,7 @@ tests:
         values: _x20 0x70
       - series: 'kube_node_info{instance="ksm", node="n1"}'
         values: 1x90
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
         values: 1x90
     promql_expr_test:
       - eval_time: 90m
@@ -604,7 +604,7 @@ tests:
         values: 1 1 stale
       - series: 'kube_node_info{instance="ksm", node="amd"}'
         values: 1x450
-      - series: 'kube_daemonset_created{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
+      - series: 'kube_daemonset_status_desired_number_scheduled{instance="ksm", namespace="mon", daemonset="opencl-exporter"}'
         values: 1x450
       - series: 'kube_node_spec_taint{instance="ksm", node="open", key="nvidia.com/gpu"}'
         values: 1x450

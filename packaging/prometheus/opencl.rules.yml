@@ -175,7 +175,7 @@ groups:
           and on (job) (opencl_exporter_build_info or opencl_up)
       # The chart's DaemonSets, by the job that the Prometheus Operator gives their pods. The five minutes bridge a restart of kube-state-metrics.
       - record: opencl:daemonset
-        expr: label_join(group by (cluster, namespace, daemonset) (last_over_time(kube_daemonset_created{daemonset=~".*opencl-ex.*"}[5m])),
+        expr: label_join(group by (cluster, namespace, daemonset) (last_over_time(kube_daemonset_status_desired_number_scheduled{daemonset=~".*opencl-ex.*"}[5m])),
           "job", "/", "namespace", "daemonset")
       # When a Kubernetes node last had a target. It is kept for a day, and longer while the node is closed as for an upgrade.
       # It goes at once with the node or with the release.

@@ -46,7 +46,7 @@ export async function checkDashboards(prometheus) {
   /** For each query: its rows and, unless they are ages, the sum of their latest values. */
   const expected = {
     'Hosts ready': [1, HOSTS - OLD_HOSTS - 7], Hosts: [1, HOSTS], 'Cards untested for a day': [2, 2],
-    'Hosts not ready': [6], 'Hosts not ready/B': [1], 'Hosts not ready/C': [0], 'Hosts not ready/D': [0], 'Hosts not ready/E': [0], 'Hosts not ready/F': [OLD_HOSTS],
+    'Hosts not ready': [6], 'Hosts not ready/B': [1], 'Hosts not ready/C': [0], 'Hosts not ready/D': [0], 'Hosts not ready/E': [0], 'Hosts not ready/F': [OLD_HOSTS], 'Hosts not ready/G': [0],
     'Critical problems': [1, 6], Warnings: [1, 2], 'Passed through': [1, 1],
     'Open problems': [8], 'Open problems/B': [8], 'Firing alerts': [8, 8], 'Trouble over time': [8, 8],
     [CHANGE]: [2, upgraded / AFTER_UPGRADE], [`${CHANGE}/B`]: [2, upgraded],

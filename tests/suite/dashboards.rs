@@ -54,6 +54,7 @@ fn a_host_is_ready_only_on_its_own_fresh_word_and_is_otherwise_listed() {
         &["old_broken", "device_missing"],
         &["old_paused", "paused"],
         &["paused", "paused"],
+        &["podless", "no_pod"],
         &["silent", "silent"],
         &["stale", "stale"],
         &["starting", "unknown"],
@@ -61,8 +62,8 @@ fn a_host_is_ready_only_on_its_own_fresh_word_and_is_otherwise_listed() {
     board.expect_merged("Hosts not ready", &["instance", "problem"], not_ready);
     for (query, count) in [
         // The two pods of `overdue` are one host.
-        ("Hosts ready", 9),
-        ("Hosts", 9 + not_ready.len()),
+        ("Hosts ready", 10),
+        ("Hosts", 10 + not_ready.len()),
     ] {
         board.expect(query, &[], &[(&[], count as f64)]);
     }
@@ -95,6 +96,11 @@ fn a_host_is_ready_only_on_its_own_fresh_word_and_is_otherwise_listed() {
         &["problem"],
         &[&["capability_lost"], &["hardware_errors"]],
     );
+    board.choose("instance", "mig");
+    board.expect_options("device", &[A, B]);
+    for panel in ["State", "Devices"] {
+        board.expect(panel, &["device_id"], &[(&[A], 1.0), (&[B], 3.0)]);
+    }
     board.choose("instance", "old");
     board.expect("Jobs", &[], &[]);
 }

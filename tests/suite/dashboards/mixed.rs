@@ -18,6 +18,8 @@ const LISTED_AT: &str = "opencl_driver_enumeration_timestamp_seconds";
 const PASSED_AT: &str = "opencl_probe_last_success_timestamp_seconds";
 /// So that a text stays fresh for as long as the test runs.
 const HOURLY: &str = "--enumerate.interval=1h";
+/// What the rules would record of it.
+const OF_A_NODE_WITHOUT_POD: &str = "opencl:node_watched_at{instance=\"podless\"} 1\n";
 
 pub fn stage() -> Fleet {
     let texts = texts();
@@ -37,6 +39,7 @@ pub fn stage() -> Fleet {
     let count = targets.len();
     let mut config = Prometheus::config(&[]);
     config["scrape_configs"][0]["static_configs"] = targets.into();
+    config["scrape_configs"][0]["honor_labels"] = true.into();
     let prometheus = Prometheus::start(&config);
     prometheus.until(&format!("count(up) == {count} and sum(up) == {count} - 2"));
     prometheus.until(&format!("changes({LISTED_AT}[1m]) > 0"));
@@ -90,7 +93,8 @@ fn texts() -> BTreeMap<&'static str, String> {
         ("tested_twice", beside_fine(&fine)),
         ("tested_once", beside_fine(&never_tested)),
         ("probed_once", beside_fine(&probes_off)),
-        ("never_tested", never_tested),
+        ("never_tested", never_tested + OF_A_NODE_WITHOUT_POD),
+        ("mig", without(&fine, &["opencl_device_present", B])),
         ("probes_off", probes_off),
         ("worn", unprobed(&worn)),
         ("slow_clock", earlier(&fine, &[LISTED_AT], 4.0)),
