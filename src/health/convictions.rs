@@ -1,5 +1,7 @@
 //! The cards that have computed a wrong result which nobody has cleared, in this host or away.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::device::WrongResults;
@@ -22,6 +24,9 @@ pub struct Conviction {
     pub card: Labels,
     /// Only steady ones. Two platforms may each have their own for one card.
     identities: Vec<Identity>,
+    /// Those that have given the whole card one of them, and so can tell it from any other.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    platforms: BTreeSet<Text>,
     /// It was replaced or forgotten, so its id may be another card's.
     pub is_away: bool,
     #[serde(flatten)]
@@ -50,6 +55,7 @@ impl Conviction {
         Self {
             card,
             identities: Vec::new(),
+            platforms: BTreeSet::new(),
             is_away: false,
             results: WrongResults { count: 1, latest },
             at,
@@ -80,6 +86,7 @@ impl Conviction {
         let Some(new) = card.identity() else {
             return;
         };
+        (self.platforms).extend((card.id == card.card()).then(|| card.platform.clone()));
         match (self.identities.iter_mut())
             .find(|own| Identity::same(Some(own), Some(&new)) == Some(true))
         {
@@ -107,6 +114,12 @@ impl Conviction {
             |it: &&Whereabouts| is_instance && self.has_identity_of(&it.now) == Some(false);
         let own = (devices.iter().find(was_its_device)).filter(|it| !is_new_instance(it));
         let found = (devices.iter().filter(is_itself)).min_by_key(|it| !was_its_device(it));
+        let has_its_slot = |it: &Whereabouts| {
+            it.is_listed
+                && it.now.id == self.card.id
+                && self.platforms.contains(&it.now.platform)
+                && self.has_identity_of(&it.now) == Some(false)
+        };
         if let Some(found) = found {
             (self.card, self.is_away) = (found.now.clone(), false);
             self.learn_identity(&found.now);
@@ -115,6 +128,8 @@ impl Conviction {
         } else if let Some(old) = replaced.iter().find(is_its_card) {
             self.learn_identity(old);
             self.is_away = true;
+        } else if devices.iter().any(has_its_slot) {
+            self.leave();
         } else if let Some(own) = own {
             match self.has_identity_of(&own.now) {
                 Some(false) => self.leave(),
@@ -122,7 +137,10 @@ impl Conviction {
             }
         } else if let Some(heir) = self.under_another_platform(devices) {
             self.card = heir.now.clone();
-            if heir.is_steady || !self.identities.is_empty() {
+            let had_identity = !self.identities.is_empty();
+            // An instance's UUID says nothing of the card.
+            self.identities.retain(|_| !is_instance);
+            if heir.is_steady || had_identity {
                 self.learn_identity(&heir.now);
             }
         } else {
@@ -199,7 +217,7 @@ impl Convictions {
             if let Some(earlier) = earlier.map(|at| all.remove(at)) {
                 new.results.count = earlier.results.count.saturating_add(1);
                 (new.identities, new.unknown) = (earlier.identities, earlier.unknown);
-                new.last_pass = earlier.last_pass;
+                (new.platforms, new.last_pass) = (earlier.platforms, earlier.last_pass);
             }
             new.learn_identity(tested);
             all.push(new);

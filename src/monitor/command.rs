@@ -76,9 +76,11 @@ impl Monitor {
         warn: fn(&str),
     ) -> anyhow::Result<Self> {
         // First, since a request is removed only after its effect is in the state.
-        let pending = requests::pending(&rounds.directory);
+        let mut pending = requests::pending(&rounds.directory);
         let (loaded, daemon) = match socket::ask_daemon(&rounds.directory).await {
             Ok(Some(answer)) => {
+                // It has taken them in before it answered, and forgets those that it has removed.
+                pending.retain(|it| !requests::is_gone(&rounds.directory, &it.name));
                 let loaded = Loaded {
                     inventory: Some(answer.inventory),
                     history: Some(answer.history),

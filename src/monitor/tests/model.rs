@@ -237,7 +237,7 @@ async fn sequences_that_only_a_long_run_draws() {
     };
     let (found, second, spare) = (finds(0, false), SecondPlatform, Fit(2, Some(2)));
     #[rustfmt::skip]
-    let sequences: [&[Step]; 8] = [
+    let sequences: [&[Step]; 9] = [
         &[second, found, OtherOrder, spare, found, second, Restart, Swap(0, 1), Swap(0, 1)],
         &[second, Swap(1, 2), Swap(0, 1), Restart, Swap(0, 2), second, found, spare, second],
         &[finds(1, false), Fit(0, Some(2)), Fit(1, Some(0)), finds(0, true), KillWhileSaving(1)],
@@ -245,6 +245,7 @@ async fn sequences_that_only_a_long_run_draws() {
         &[Restart, DaemonFinds(1), second, Fit(1, None), Stop, Fit(1, Some(0)), second, Metrics],
         &[MetricsFinds { slot: 0, is_interrupted: true }, second, Fit(0, Some(1)), KillWhileSaving(1), Forget { hidden: None }],
         &[MetricsFinds { slot: 0, is_interrupted: true }, second, Fit(0, Some(2)), KillWhileSaving(2), Forget { hidden: Some(0) }],
+        &[second, found, KillWhileSaving(1), second, Swap(2, 0), spare, KillWhileSaving(1), second, second, Swap(0, 2)],
         &[finds(0, true), Swap(0, 1), KillWhileSaving(3), finds(1, true), Clear(1)],
     ];
     for steps in sequences {

@@ -176,3 +176,13 @@ async fn metrics_does_not_overwrite_what_another_process_has_saved_meanwhile() {
     .await;
     assert_eq!(convicted(&host.check().await), [1]);
 }
+
+#[tokio::test]
+async fn a_request_that_the_daemon_removes_as_it_answers_is_not_carried_out_again() {
+    let mut host = Host::new();
+    host.start().await;
+    host.probe(Purpose::Test, 0, wrong(), true).await;
+    let count = async |it: &mut crate::monitor::Monitor| it.convictions()[0].results.count;
+    assert_eq!(host.requests().len(), 1);
+    assert_eq!(host.command(Purpose::Look, None, count).await, 1);
+}
