@@ -140,7 +140,8 @@ fn is_away(verdict: &Verdict, card: &Labels) -> bool {
         .excluded
         .iter()
         .filter(|it| !snapshot.settings.shows(it));
-    !(snapshot.devices.iter().chain(excluded)).any(|device| card.is_same_card(&device.into()))
+    let mut here = (snapshot.devices.iter().chain(excluded)).chain(snapshot.unconfirmed_cards());
+    !here.any(|device| card.is_same_card(&device.into()))
 }
 
 /// A card that has left is no longer known by its slot.

@@ -71,7 +71,7 @@ impl Forget {
             .state()
             .devices()
             .iter()
-            .filter(|device| !device.is_present());
+            .filter(|it| !it.is_present() && !it.is_hidden_by_mig());
         missing.filter(is_named).cloned().collect()
     }
 

@@ -108,9 +108,14 @@ impl Abilities {
         (u128::from(now) * 4 < u128::from(best) * 3).then_some(Difference::ComputeUnits(best, now))
     }
 
-    /// Takes over what the card could do under a driver that is gone.
+    /// Takes over what the card could do under a driver that is gone, which its next answer is compared with.
     pub fn inherit(&mut self, predecessor: &Self) {
         self.features.best = self.features.best.best(predecessor.features.best);
+        self.features.now = predecessor.features.now;
+        for (platform, &old) in &predecessor.compute_units {
+            let units = self.compute_units.entry(platform.clone()).or_insert(old);
+            (units.best, units.now) = (units.best.max(old.best), old.now);
+        }
     }
 
     pub fn forget_units(&mut self) {

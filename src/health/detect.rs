@@ -7,7 +7,7 @@ use super::device::{self, DeviceRecord, Sighting};
 use super::driver::DriverView;
 use super::speed::Slowness;
 use super::{History, Kind, Problem, Subject, unlisted, wording};
-use crate::model::{Device, DriverFailureReason, DriverStatus, Hold, Snapshot};
+use crate::model::{Device, DriverFailureReason, DriverStatus, Hold, Labels, Snapshot};
 
 /// One failure may be chance.
 const FAILING_PROBES: u64 = 2;
@@ -31,6 +31,10 @@ pub fn candidates(snapshot: &Snapshot, history: &History) -> Vec<Problem> {
     }
     for (device, record) in device::with_records(snapshot, &history.devices) {
         found.extend(of_device(snapshot, history, device, record));
+    }
+    for card in snapshot.unconfirmed_cards().map(Labels::from) {
+        let conviction = history.convictions.of(&card).filter(|it| !it.is_away);
+        found.extend(conviction.map(|it| wording::wrong_result(&card, it)));
     }
     found
 }

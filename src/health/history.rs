@@ -197,7 +197,7 @@ impl History {
             let record = record.filter(|record| {
                 record.card.identity().is_some() || replaced.iter().all(|old| old.id != device.id)
             });
-            let is_listed = device.live.reading.is_some();
+            let is_listed = device.is_seen();
             let is_new = record.is_none()
                 && (is_listed || device.is_only_reported() || device.is_hidden_by_mig())
                 && !device.description.is_partition();
@@ -222,7 +222,8 @@ impl History {
             }
             let differences = wording::differences(&record.follow_abilities(device));
             let card = &record.card;
-            let (from, to) = (&*old.driver_version, &*card.driver_version);
+            let from = &*before.as_ref().unwrap_or(&old).driver_version;
+            let to = &*card.driver_version;
             let is_upgraded = from != to && ![from, to].contains(&Description::UNKNOWN);
             if is_upgraded {
                 record.earlier_driver = Some((from.into(), moment));

@@ -54,6 +54,8 @@ pub struct Live {
     pub fault: Option<Flag>,
     /// NVML has just been asked, and may yet condemn it or explain its absence.
     pub awaits_nvml: bool,
+    /// NVML's last answer has this very card among those that MIG hides.
+    pub is_found_hidden: bool,
     pub loan: Loan,
     /// None without a PCI address or a PCI tree.
     pub bus: Option<Bus>,
@@ -70,6 +72,8 @@ pub struct Live {
     pub findings: Findings,
     /// Why the latest probe did not run, if it did not.
     pub skipped: Option<SkipReason>,
+    /// Why it got no full probe at the last try for which NVML answered.
+    pub last_sign_of_a_job: Option<SkipReason>,
     /// Probes in a row that were discarded.
     pub discards: u64,
     pub runs: u64,
@@ -121,6 +125,16 @@ impl Device {
 
     pub fn is_only_reported(&self) -> bool {
         self.last_seen == Timestamp::default()
+    }
+
+    /// Only a command has seen it, so its absence may be no loss.
+    pub fn is_unconfirmed(&self) -> bool {
+        self.is_only_reported() && !self.is_present()
+    }
+
+    /// Its driver's or NVML's last answer to this process has it.
+    pub fn is_seen(&self) -> bool {
+        self.live.reading.is_some() || self.live.is_found_hidden
     }
 
     /// The same for a card under every platform that gives its address, and for its partitions.

@@ -9,6 +9,8 @@ use super::{Description, Handle, Partitioning, Text};
 /// One card's, from its vendor's management library.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signs {
+    /// The library has a card there, even if it tells nothing more.
+    pub is_found: bool,
     pub serial: Option<Text>,
     /// Whether each is raised. One that the library has not told is left out.
     pub flags: Vec<(Flag, bool)>,
@@ -108,7 +110,7 @@ pub enum Restraint {
 pub struct NvmlAnswer {
     /// None where NVML has told nothing of the card.
     pub cards: Vec<(Handle, Option<Signs>)>,
-    /// Cards in MIG mode that were not asked about.
+    /// The cards that MIG hides, whether or not they were asked about.
     pub found: Vec<(Description, Signs)>,
     pub status: NvmlStatus,
 }

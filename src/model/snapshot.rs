@@ -50,6 +50,15 @@ impl Snapshot {
         self.devices.iter().chain(&self.excluded)
     }
 
+    /// The cards on the bus that only a command has seen.
+    pub fn unconfirmed_cards(&self) -> impl Iterator<Item = &Device> {
+        self.excluded.iter().filter(|device| {
+            self.settings.shows(device)
+                && device.slot().is_some()
+                && self.devices.iter().all(|it| it.card() != device.card())
+        })
+    }
+
     pub fn listed_gpus(&self) -> impl Iterator<Item = &Description> {
         let present = self.all_devices().filter(|it| it.is_present());
         present.map(|it| &it.description).filter(|it| it.is_gpu())

@@ -174,11 +174,15 @@ impl Round {
                 }
                 (Ending::Panicked(cause), _) => return Err(NoResult::Aborted(cause)),
                 (ending, Stage::InNvml) => {
+                    talk.worker.kill();
+                    if let Some(reason) = device.live.last_sign_of_a_job {
+                        let detail = "NVML does not answer, and what it last said stands";
+                        return Ok(ProbeOutcome::skipped(reason, detail));
+                    }
                     if matches!(ending, Ending::TimedOut) {
                         task.timeout -= deadline;
                     }
                     task.nvml = NvmlUse::Avoid;
-                    talk.worker.kill();
                     failed(
                         FailureReason::Timeout,
                         "NVML hangs, and its worker cannot be killed".into(),

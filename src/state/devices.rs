@@ -197,6 +197,11 @@ impl Devices {
         live.discards = if is_discarded { live.discards + 1 } else { 0 };
         if !matches!(skip, Some(SkipReason::Paused | SkipReason::Discarded)) {
             live.is_exclusive = skip == Some(SkipReason::ExclusiveMode);
+            live.last_sign_of_a_job = match &outcome {
+                _ if live.signs.is_none() => live.last_sign_of_a_job,
+                ProbeOutcome::Measured(small) if !small.has_figures() => Some(SkipReason::Busy),
+                _ => skip.filter(|it| matches!(it, SkipReason::Busy | SkipReason::ExclusiveMode)),
+            };
         }
         match outcome {
             ProbeOutcome::Discarded(_) => live.skips.add(SkipReason::Discarded),

@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::devices::Devices;
-use super::naming;
 use crate::model::{
-    Bus, Description, Device, Flag, Handle, Link, Loan, NvmlAnswer, NvmlStatus, Partitioning,
-    Presence, Signs, Text, Timestamp,
+    Bus, Device, Flag, Handle, Link, Loan, NvmlAnswer, NvmlStatus, Partitioning, Text, Timestamp,
 };
 
 impl Devices {
@@ -36,39 +34,31 @@ impl Devices {
     }
 
     pub fn record_nvml(&mut self, driver: &Text, at: Timestamp, answer: NvmlAnswer) {
-        let mut cards = answer.cards;
-        for (description, signs) in answer.found {
-            let handle = self.add_hidden(driver, description, at);
-            cards.extend(handle.map(|handle| (handle, Some(signs))));
-        }
-        if !matches!(answer.status, NvmlStatus::Silent(_)) {
-            self.doubt_mig(&cards);
-        }
+        // Where NVML does not even start, MIG explains an absence only if the driver works.
+        let doubts_mig = !matches!(answer.status, NvmlStatus::Silent(_))
+            && !(self.all.iter()).any(|it| it.driver == *driver && it.is_present());
+        let hidden = self.record_hidden(driver, at, answer.found);
+        let mut cards = BTreeMap::from_iter(answer.cards);
+        cards.extend(hidden);
         for (handle, signs) in cards {
             let Some(device) = self.find(handle) else {
                 continue;
             };
+            if !signs.as_ref().map_or(!doubts_mig, |it| it.is_found) {
+                if device.is_hidden_by_mig() {
+                    device.live.loan = Loan::None;
+                }
+                device.description.partitioning = None;
+            }
             if let Some(signs) = &signs {
                 let known = &mut device.description;
                 known.serial = signs.serial.clone().or(known.serial.take());
                 known.nvidia_minor = signs.minor.or(known.nvidia_minor);
-                known.partitioning.clone_from(&signs.partitioning);
+                known.partitioning = signs.partitioning.clone().or(known.partitioning.take());
             }
             device.live.signs = signs.map(|signs| (at, signs));
         }
         self.follow_loans();
-    }
-
-    /// Where NVML does not even start, only a listed instance shows that MIG is why a card is absent.
-    fn doubt_mig(&mut self, cards: &[(Handle, Option<Signs>)]) {
-        if self.all.iter().any(|it| it.description.is_mig_instance()) {
-            return;
-        }
-        for (handle, _) in cards.iter().filter(|(_, signs)| signs.is_none()) {
-            if let Some(device) = self.find(*handle).filter(|it| it.is_hidden_by_mig()) {
-                (device.description.partitioning, device.live.loan) = (None, Loan::None);
-            }
-        }
     }
 
     pub fn record_faults(&mut self, faults: &BTreeMap<Handle, Flag>) {
@@ -79,30 +69,6 @@ impl Devices {
                 device.probes.drop_failures();
             }
         }
-    }
-
-    /// A card that MIG has hidden for as long as the exporter has known the host.
-    fn add_hidden(
-        &mut self,
-        driver: &Text,
-        description: Description,
-        at: Timestamp,
-    ) -> Option<Handle> {
-        let is_it = |it: &Device| {
-            it.description.pci_address == description.pci_address
-                && !it.description.is_mig_instance()
-        };
-        if self.all.iter().any(is_it) {
-            return None;
-        }
-        let device = Device::new(Text::default(), driver.clone(), description);
-        let index = self.add(Device {
-            presence: Presence::Missing,
-            last_seen: at,
-            ..device
-        });
-        naming::name_all(&mut self.all);
-        Some(self.all[index].live.handle)
     }
 
     /// Takes one step of the loan of each of the driver's cards that has come this far.

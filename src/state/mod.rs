@@ -2,6 +2,7 @@
 
 mod devices;
 mod hardware;
+mod hidden;
 mod naming;
 mod pairing;
 mod publish;

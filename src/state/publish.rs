@@ -10,10 +10,8 @@ use crate::model::{
 
 impl State {
     pub fn snapshot(&self) -> Snapshot {
-        let (mut devices, excluded): (Vec<_>, Vec<_>) =
-            (self.devices().iter().cloned()).partition(|device| {
-                self.settings.shows(device) && (device.is_present() || !device.is_only_reported())
-            });
+        let (mut devices, excluded): (Vec<_>, Vec<_>) = (self.devices().iter().cloned())
+            .partition(|device| self.settings.shows(device) && !device.is_unconfirmed());
         devices.sort_by(|a, b| order(a).cmp(&order(b)));
 
         let handles: BTreeSet<_> = devices.iter().map(|device| device.live.handle).collect();

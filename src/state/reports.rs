@@ -86,9 +86,9 @@ impl Devices {
         Labels::from(&self.all[index])
     }
 
-    /// A device that this process has just listed would only be found again.
+    /// A device that this process has just seen would only be found again.
     pub fn forget(&mut self, is_named: impl Fn(&Device) -> bool) {
         self.all
-            .retain(|device| !is_named(device) || device.live.reading.is_some());
+            .retain(|device| !is_named(device) || device.is_seen());
     }
 }

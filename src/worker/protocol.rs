@@ -49,7 +49,7 @@ pub enum NvmlNews {
     Started,
     /// Of the question's next card.
     Card(Signs),
-    /// A card that MIG hides, and that the question does not name.
+    /// A card that MIG hides.
     Found(Box<Description>, Signs),
     Ended(NvmlStatus),
 }

@@ -173,3 +173,20 @@ fn a_probe_runs_on_its_cards_numa_node_where_it_may() {
         probe.wait().success();
     }
 }
+
+#[test]
+fn a_loss_shows_also_where_the_new_driver_comes_before_the_old_one_goes() {
+    let host = Host::new();
+    host.install("old", &gpu(1));
+    one_run(&host, &[]);
+    let halved = gpu(1).set_devices("CL_DEVICE_MAX_COMPUTE_UNITS", 34);
+    host.install("new", &halved.set_devices("CL_DRIVER_VERSION", "580.1"));
+    one_run(&host, &[]);
+    host.uninstall("old");
+    assert_eq!(one_run(&host, &[]).problems(), ["capability_lost"]);
+    let events = host.run(&["events"]).stdout;
+    assert!(
+        events.contains("to 580.1: its compute units went from 68 to 34"),
+        "{events}"
+    );
+}

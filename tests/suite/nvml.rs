@@ -236,3 +236,33 @@ fn pause_all_does_not_wait_for_an_nvml_that_hangs() {
     host.run(&["pause", "--all"]).success();
     assert!(!is_alive(worker));
 }
+
+#[test]
+fn a_card_needs_its_reset_until_it_answers_again() {
+    let host = Host::new();
+    host.install("nvidia", &gpu(2));
+    for (error, problems) in [(16, 1), (999, 1), (0, 0)] {
+        busy_pair(&host, json!({"query_error": error}));
+        assert_eq!(one_run(&host, &[]).problems().len(), problems, "{error}");
+    }
+}
+
+#[test]
+fn a_job_is_left_alone_when_nvml_dies_under_it() {
+    let host = Host::new();
+    busy_pair(&host, json!({}));
+    let driver = host.install("nvidia", &gpu(1));
+    let exporter = host.start_probing(&["--probe.interval=1s"]);
+    let skips = || {
+        exporter
+            .scrape()
+            .sum("opencl_probe_skips_total{reason='busy'}")
+    };
+    until("it has been skipped", || skips() >= 2.0);
+    host.install_nvml(&json!({"crash_on_init": true}));
+    let before = skips();
+    until("it has been skipped again", || skips() >= before + 3.0);
+    assert_eq!(driver.count("context"), 0);
+    host.install_nvml(&json!({"devices": [{"pci_address": FIRST}]}));
+    exporter.until_probed(1);
+}

@@ -162,6 +162,92 @@ fn a_host_whose_cards_were_always_in_mig_mode_is_fine_until_one_leaves_the_bus()
 }
 
 #[test]
+fn a_card_stays_in_mig_mode_while_nvml_refuses_to_tell() {
+    let host = Host::new();
+    mig(&host, [0, 1], json!({}));
+    host.install("nvidia", &gpu(1));
+    one_run(&host, &[]);
+    let first = json!({"pci_address": FIRST, "mig_mode": 0});
+    let refusing = |error| json!({"pci_address": SECOND, "mig_mode": 1, "query_error": error});
+    for (second, problems) in [
+        (refusing(999), vec![]),
+        (refusing(16), vec!["device_unavailable"]),
+        (refusing(0), vec![]),
+        (first.clone(), vec!["device_missing"]),
+    ] {
+        host.install_nvml(&json!({"devices": [first, second]}));
+        assert_eq!(one_run(&host, &[]).problems(), problems, "{second}");
+    }
+}
+
+/// Puts the first three recorded cards, by their numbers, into the two slots in MIG mode.
+fn fit_in_mig_mode(host: &Host, numbers: [usize; 2]) {
+    mig(host, [1, 1], json!({}));
+    let card = |(address, number): (_, usize)| {
+        let uuid = &gpu(3).devices()[number]["CL_DEVICE_UUID_KHR"].clone();
+        json!({"pci_address": address, "mig_mode": 1, "uuid": uuid})
+    };
+    let cards = Vec::from_iter([FIRST, SECOND].into_iter().zip(numbers).map(card));
+    host.install_nvml(&json!({"devices": cards}));
+    host.install_description("nvidia", &json!({"platforms": []}));
+}
+
+#[test]
+fn a_wrong_result_follows_a_card_that_mig_hides() {
+    let host = Host::new();
+    mig(&host, [0, 0], json!({}));
+    host.install("nvidia", &gpu(2).device_fault(1, "corrupt", 1));
+    // No daemon has run, and none ever lists these cards.
+    host.run(&["probe"]).expect_status(1);
+    for (numbers, slot) in [
+        ([0, 1], Some(SECOND)),
+        ([1, 0], Some(FIRST)),
+        ([2, 0], None),
+        ([2, 1], Some(SECOND)),
+        ([1, 0], Some(FIRST)),
+    ] {
+        fit_in_mig_mode(&host, numbers);
+        host.run(&["forget", "--missing"]).success();
+        let metrics = one_run(&host, &[]);
+        let all = metrics.select("opencl_device_healthy");
+        let unhealthy = all.iter().filter(|it| it.value == 0.0);
+        assert_eq!(
+            (
+                all.len(),
+                Vec::from_iter(unhealthy.map(|it| it.label("device_id")))
+            ),
+            (2, Vec::from_iter(slot)),
+            "{numbers:?}"
+        );
+    }
+}
+
+#[test]
+fn a_wrong_result_that_only_a_command_has_seen_stands_while_its_card_is_on_the_bus() {
+    let host = Host::new();
+    mig(&host, [0, 0], json!({}));
+    host.install("nvidia", &gpu(2).device_fault(1, "corrupt", 1));
+    host.run(&["probe"]).expect_status(1);
+    host.install("nvidia", &gpu(1));
+    assert_eq!(
+        one_run(&host, &[]).problems(),
+        ["device_unlisted", "wrong_result"]
+    );
+    host.run(&["clear", "--all"]).success();
+    assert_eq!(one_run(&host, &[]).problems(), ["device_unlisted"]);
+}
+
+#[test]
+fn an_nvml_that_refuses_to_start_beside_a_working_driver_changes_nothing() {
+    let host = Host::new();
+    mig(&host, [0, 1], json!({}));
+    host.install("nvidia", &gpu(1));
+    one_run(&host, &[]);
+    host.install_nvml(&json!({"init_error": 4}));
+    assert!(one_run(&host, &[]).problems().is_empty());
+}
+
+#[test]
 fn instances_come_and_go_and_their_wrong_result_stays_with_the_card() {
     let host = Host::new();
     mig(&host, [0, 0], json!({}));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::api::{DeviceJson, ProblemJson};
@@ -193,6 +194,7 @@ impl Report {
                 .push(&device.device_id);
         }
         let text = |(reason, ids): (Reason, Vec<&str>)| {
+            let ids = ids.into_iter().unique().collect_vec();
             let who = if ids.len() > MAX_IDS_NAMED {
                 units::counted(ids.len(), "device")
             } else {

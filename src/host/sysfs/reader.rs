@@ -49,7 +49,10 @@ impl BusReader {
             );
         }
 
-        let slots: Vec<_> = reading.devices.values().filter_map(Bus::slot).collect();
+        let known = devices.iter().filter(|it| !it.is_unconfirmed());
+        let slots: Vec<_> = known
+            .filter_map(|it| reading.devices.get(&it.live.handle)?.slot())
+            .collect();
         let known_ids: Vec<_> = slots.iter().filter_map(|slot| slot.ids.clone()).collect();
         let lists_a_gpu = (devices.iter()).any(|it| it.is_present() && it.description.is_gpu());
         for card in all(sysfs)

@@ -40,12 +40,6 @@ fn hidden_by_mig(card: Device, known: &[Description]) -> Option<(Description, Si
         !known.iter().any(|it| it.is_beside_mig) && known.iter().any(Description::is_mig_instance);
     (card.mig_mode().ok()).filter(|mode| mode.current != 0 || lists_only_instances)?;
     let address = PciAddress::try_from(card.pci_info().ok()?.bus_id).ok()?;
-    if known
-        .iter()
-        .any(|it| it.pci_address == Some(address) && !it.is_mig_instance())
-    {
-        return None;
-    }
     let name = card.name().unwrap_or("NVIDIA GPU".into());
     let description = Description {
         platform: "NVIDIA CUDA".into(),

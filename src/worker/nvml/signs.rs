@@ -49,6 +49,7 @@ pub(super) fn signs(card: Result<Device, Flag>) -> Signs {
         Ok(card) => card,
         Err(fault) => {
             return Signs {
+                is_found: true,
                 flags: vec![(fault, true)],
                 ..Signs::default()
             };
@@ -72,8 +73,12 @@ pub(super) fn signs(card: Result<Device, Flag>) -> Signs {
             (_, None) => {}
         }
     }
-    flags.extend([Flag::Lost, Flag::NeedsReset].map(|flag| (flag, fault == Some(flag))));
+    // Only a card that answers shows that it is neither.
+    if fault.is_some() || usage.mode.is_some() || usage.memory.is_some() || !flags.is_empty() {
+        flags.extend([Flag::Lost, Flag::NeedsReset].map(|flag| (flag, fault == Some(flag))));
+    }
     Signs {
+        is_found: true,
         serial: card
             .serial()
             .ok()

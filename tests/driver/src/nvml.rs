@@ -325,6 +325,16 @@ extern "C" fn nvmlDeviceGetMinorNumber(card: &Card, minor: &mut u32) -> Status {
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetUUID(card: &Card, text: *mut u8, room: u32) -> Status {
+    let uuid = format!("GPU-{}\0", card.uuid);
+    if card.uuid.is_empty() || uuid.len() > room as usize {
+        return NOT_SUPPORTED;
+    }
+    text.copy_from(uuid.as_ptr(), uuid.len());
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn nvmlDeviceGetMigMode(card: &Card, current: &mut u32, _pending: &mut u32) -> Status {
     tell(card, card.mig_mode, current)
 }
