@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::State;
 use crate::model::{
-    Count, Device, DriverFailureReason, DriverStatus, Expectation, Snapshot, Source, by_card,
+    Count, Device, DriverFailureReason, DriverStatus, Expectation, Snapshot, Source, UnlistedGpu,
+    by_card,
 };
 
 impl State {
@@ -33,6 +34,11 @@ impl State {
                 loader_error = cause.or_else(|| Some("no OpenCL driver is installed".into()));
             }
         }
+        // NVML answers after the bus has been read.
+        let is_unexplained = |gpu: &&UnlistedGpu| {
+            let mut hidden = self.devices().iter().filter(|it| it.live.is_found_hidden);
+            hidden.all(|it| it.description.pci_address != Some(gpu.address))
+        };
         Snapshot {
             settings: Arc::clone(&self.settings),
             counts: self
@@ -42,7 +48,12 @@ impl State {
                 .map(|expected| self.count(expected, &devices))
                 .collect(),
             excluded,
-            unlisted: self.unlisted.clone(),
+            unlisted: self
+                .unlisted
+                .iter()
+                .filter(is_unexplained)
+                .cloned()
+                .collect(),
             is_virtual: self.is_virtual,
             nvml: self.nvml.clone(),
             devices,

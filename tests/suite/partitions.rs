@@ -238,6 +238,16 @@ fn a_wrong_result_that_only_a_command_has_seen_stands_while_its_card_is_on_the_b
 }
 
 #[test]
+fn a_card_that_was_always_in_mig_mode_is_never_unlisted_beside_its_twin() {
+    let host = Host::new();
+    mig(&host, [0, 1], json!({}));
+    let driver = host.install("nvidia", &gpu(1));
+    let _exporter = host.start(&[]);
+    driver.until_rounds(3);
+    assert_eq!(kinds_of_events(&host), ["device_found", "device_found"]);
+}
+
+#[test]
 fn an_nvml_that_refuses_to_start_beside_a_working_driver_changes_nothing() {
     let host = Host::new();
     mig(&host, [0, 1], json!({}));
