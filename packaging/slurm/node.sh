@@ -47,8 +47,9 @@ uncleared() {
         jq --slurp --exit-status --raw-output --arg ids "$ids" --argjson since "$(since)" '
         [.[0].events[] | select(.event == "cleared" and .timestamp_seconds >= $since) | .device_id | values] as $cleared
         | [.[1].devices[].device_id] as $known
-        # A card that has moved, or a partition that has gone, has another id by now. Any `clear` counts for it.
-        | ($ids | split("\n") | unique) - $cleared | map(select($cleared == [] or $known == [] or IN($known[]))) | join("\n")' || echo "$ids"
+        # A partition that has gone leaves its id to its card. A card that has moved has another id, and any `clear` counts for it.
+        | ($ids | split("\n")) - $cleared | map(if IN($known[]) then . else sub("\\.[1-7]$"; ".0") end) | unique - $cleared
+        | map(select($cleared == [] or $known == [] or IN($known[]))) | join("\n")' || echo "$ids"
 }
 
 # drain SUMMARY JSON: the JSON has the exporter's `problems`.

@@ -160,6 +160,7 @@ matches "another problem does not wipe that from the reason" "$(cards 0 && healt
 located_cards
 quietly exporter clear $first
 equals "nor does a clear of another card" "$(health IDLE+DRAIN "$drained")" ""
+equals "nor for a partition that has gone" "$(health IDLE+DRAIN "${drained//$second/${second%0}5}")" ""
 quietly exporter clear $second
 equals "it returns after its own" "$(health IDLE+DRAIN "$drained")" "update NodeName=n1 State=UNDRAIN"
 equals "which covers a partition that has gone" "$(health IDLE+DRAIN "${drained//$second/${second%0}5}")" "update NodeName=n1 State=UNDRAIN"
