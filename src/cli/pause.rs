@@ -22,7 +22,7 @@ const START_OF_A_JOB: Duration = Duration::from_secs(5 * 60);
 /// Hold back probes, for a job's prolog or a driver upgrade
 ///
 /// It returns once no probe is on a held card, and loads no driver. Each pause is a named hold, which
-/// the daemon and the commands obey. A hold outlasts a restart and ends by itself. The status is 1
+/// the daemon and the commands obey. A hold stays with its slots, outlasts a restart and ends by itself. The status is 1
 /// if the running daemon cannot see the hold.
 #[derive(Args)]
 pub struct Pause {

@@ -48,6 +48,8 @@ pub struct Whereabouts {
     /// This process has seen it in its driver's last answer.
     pub is_listed: bool,
     pub is_steady: bool,
+    /// What it gives for an identity, if another listed card gives the same.
+    pub shared: Option<Identity>,
 }
 
 impl Conviction {
@@ -69,6 +71,13 @@ impl Conviction {
         let (own, other) = (self.identities.iter(), card.identity());
         own.map(|own| Identity::same(Some(own), other.as_ref()))
             .max()?
+    }
+
+    /// Another UUID alone does not tell, since each platform may have its own.
+    fn is_surely_not(&self, card: &Labels) -> bool {
+        let have_unique_ids = self.card.unique_id.is_some() && card.unique_id.is_some();
+        self.has_identity_of(card) == Some(false)
+            && (have_unique_ids || self.platforms.contains(&card.platform))
     }
 
     pub fn is_of(&self, card: &Labels) -> bool {
@@ -101,6 +110,9 @@ impl Conviction {
     }
 
     fn follow(&mut self, devices: &[Whereabouts], replaced: &[Labels]) {
+        for shared in devices.iter().filter_map(|it| it.shared.as_ref()) {
+            (self.identities).retain(|own| Identity::same(Some(own), Some(shared)) != Some(true));
+        }
         let is_itself =
             |it: &&Whereabouts| it.is_listed && self.has_identity_of(&it.now) == Some(true);
         let was_its_device =
@@ -115,10 +127,7 @@ impl Conviction {
         let own = (devices.iter().find(was_its_device)).filter(|it| !is_new_instance(it));
         let found = (devices.iter().filter(is_itself)).min_by_key(|it| !was_its_device(it));
         let has_its_slot = |it: &Whereabouts| {
-            it.is_listed
-                && it.now.id == self.card.id
-                && self.platforms.contains(&it.now.platform)
-                && self.has_identity_of(&it.now) == Some(false)
+            !is_instance && it.is_listed && it.now.id == self.card.id && self.is_surely_not(&it.now)
         };
         if let Some(found) = found {
             (self.card, self.is_away) = (found.now.clone(), false);
@@ -137,14 +146,14 @@ impl Conviction {
             }
         } else if let Some(heir) = self.under_another_platform(devices) {
             self.card = heir.now.clone();
-            let had_identity = !self.identities.is_empty();
-            // An instance's UUID says nothing of the card.
-            self.identities.retain(|_| !is_instance);
-            if heir.is_steady || had_identity {
+            if heir.is_steady || !self.identities.is_empty() {
                 self.learn_identity(&heir.now);
             }
         } else {
             self.leave();
+        }
+        if is_instance && !self.is_away {
+            self.follow_whole_card(devices);
         }
         let is_telling = |it: &&Whereabouts| {
             let is_here =
@@ -153,6 +162,17 @@ impl Conviction {
         };
         if let Some(device) = devices.iter().find(is_telling) {
             self.learn_identity(&device.now);
+        }
+    }
+
+    /// A MIG instance has a UUID of its own, which goes with it. The whole card's is what lasts.
+    fn follow_whole_card(&mut self, devices: &[Whereabouts]) {
+        if !self.card.description().is_mig_instance() {
+            self.identities = Vec::from_iter(self.card.identity());
+        } else if self.platforms.is_empty()
+            && let Some(whole) = devices.iter().find(|it| it.now.id == self.card.card())
+        {
+            self.learn_identity(&whole.now);
         }
     }
 
@@ -168,7 +188,9 @@ impl Conviction {
         let may_be_it = |card: &Labels| {
             let is_other =
                 |it: &Labels| it.id == self.card.id || it.has_identity_of(card) == Some(true);
-            card.card() == self.card.card() && !others.clone().any(is_other)
+            card.card() == self.card.card()
+                && !self.is_surely_not(card)
+                && !others.clone().any(is_other)
         };
         let at_its_address = devices.iter().filter(|it| may_be_it(&it.now));
         same_card.or_else(|| {

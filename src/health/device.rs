@@ -149,7 +149,15 @@ impl DeviceRecord {
     pub fn is_replaced_by(&mut self, device: &Device, is_known: impl Fn(&Labels) -> bool) -> bool {
         let has_its_id =
             (self.card.unique_id.as_ref().zip(device.unique_id())).map(|(old, new)| old == new);
+        let was_seen_once = matches!(self.uuid_history, UuidHistory::SeenOnce(_));
         let has_new_uuid = self.follow_uuid(device, is_known);
+        // It may be another card, which must not answer for this one's flags and counts.
+        if was_seen_once
+            && matches!(self.uuid_history, UuidHistory::Changed(..))
+            && has_its_id.is_none()
+        {
+            self.hardware = HardwareRecord::default();
+        }
         if has_new_uuid && has_its_id == Some(true) {
             self.card.uuid = None;
         }
@@ -420,7 +428,14 @@ impl DeviceRecord {
 
     pub fn clear(&mut self) {
         self.episodes.clear();
+        let was_condemned = self.hardware.fault().is_some();
         self.hardware.clear();
+        if was_condemned
+            && self.hardware.fault().is_none()
+            && self.sighting == Sighting::Unavailable
+        {
+            self.sighting = Sighting::Working;
+        }
         self.speeds.accept_as_usual();
         self.accepted_link = self.link;
         self.memory.most = self.memory.shrunk_to.take().unwrap_or(self.memory.most);

@@ -31,10 +31,12 @@ pub fn text(over: &Problem, snapshot: &Snapshot, history: &History) -> String {
 fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) -> &'static str {
     let is_it = |record: &DeviceRecord| record.card.is_same_card(card);
     let shown = with_records(snapshot, &history.devices).filter(|(_, record)| is_it(record));
-    let is_convicted = history.convictions.of(card).is_some();
+    let conviction = history.convictions.of(card);
+    let is_convicted = conviction.is_some();
     let Some((device, record)) = shown.min_by_key(|(_, record)| record.card.id != card.id) else {
-        let was_a_partition =
-            card.id != card.card() && (snapshot.devices.iter()).any(|it| it.card() == card.card());
+        let was_a_partition = card.id != card.card()
+            && conviction.is_none_or(|it| !it.is_away)
+            && (snapshot.devices.iter()).any(|it| it.card() == card.card());
         return match history.devices.iter().any(is_it) {
             true => "is no longer watched",
             false if was_a_partition && kind == Kind::WrongResult => {
@@ -55,7 +57,7 @@ fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) ->
         }
         _ if kind.is_for_clear() => kind.when_over(),
         Sighting::PassedThrough if device.is_hidden_by_mig() => "is now in MIG mode",
-        Sighting::PassedThrough => "is now held by vfio-pci",
+        Sighting::PassedThrough if device.is_passed_through() => "is now held by vfio-pci",
         Sighting::Missing if is_absence => "is now missing",
         Sighting::Unavailable if is_absence => "is listed, but unavailable",
         _ if kind.rests_on_probes()

@@ -20,6 +20,9 @@ const IN_A_ROW: Duration = Duration::from_secs(20 * 60);
 pub struct HardwareRecord {
     /// Worst first.
     pub flags: Vec<Flag>,
+    /// Those of them that NVML's last answer has not repeated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    untold: Vec<Flag>,
     pub counts: Counts,
     held_back: Option<HeldBack>,
     pub abilities: Abilities,
@@ -62,7 +65,7 @@ impl HardwareRecord {
             self.counts.follow_memory(&slot.counts.all, now);
             self.counts.follow_link(&slot.counts, &clock.boot_id(), now);
         }
-        if let Some((at, signs)) = &device.live.signs {
+        if let Some((at, signs)) = device.live.signs.as_ref().filter(|_| !device.is_asleep()) {
             self.is_in_guest = signs.is_in_guest;
             self.counts.follow_memory(&signs.counts, now);
             for &(flag, is_raised) in &signs.flags {
@@ -71,6 +74,8 @@ impl HardwareRecord {
                 self.flags.extend(is_raised.then_some(flag));
             }
             self.flags.sort();
+            let is_untold = |flag: &&Flag| !signs.flags.contains(&(**flag, true));
+            self.untold = self.flags.iter().filter(is_untold).copied().collect();
             self.held_back = signs
                 .clocks
                 .and_then(|clocks| HeldBack::after(self.held_back, clocks, *at));
@@ -80,7 +85,7 @@ impl HardwareRecord {
             && device.live.signs.is_none()
             && !device.live.awaits_nvml;
         if is_untold || device.is_asleep() {
-            self.held_back = None;
+            (self.untold, self.held_back) = (self.flags.clone(), None);
         }
     }
 
@@ -101,9 +106,10 @@ impl HardwareRecord {
         }
     }
 
-    /// What NVML still says comes back with its next answer.
+    /// What NVML still says stands.
     pub fn clear(&mut self) {
-        (self.flags, self.held_back) = (Vec::new(), None);
+        self.flags.retain(|flag| !self.untold.contains(flag));
+        (self.untold, self.held_back) = (Vec::new(), None);
         self.counts.clear();
         self.abilities.accept();
     }

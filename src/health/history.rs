@@ -13,7 +13,8 @@ use super::episodes::Observed;
 use super::problem::Ended;
 use super::{Event, EventKind, Now, Problem, Subject, wording};
 use crate::model::{
-    Description, Device, Flag, Handle, Labels, PauseScope, Settings, Snapshot, Text, Timestamp,
+    Description, Device, Flag, Handle, Identity, Labels, PauseScope, Settings, Snapshot, Text,
+    Timestamp,
 };
 
 /// This, less its `Supplement`, is the stored format of `health.json`.
@@ -37,6 +38,10 @@ impl History {
     /// As last judged.
     pub fn problems(&self) -> &[Problem] {
         &self.open
+    }
+
+    pub fn is_of_another_boot(&self, now: &Now) -> bool {
+        self.clock.is_of_another_boot(now)
     }
 
     /// False also for a device that has not been judged yet.
@@ -186,7 +191,9 @@ impl History {
             {
                 let new = Labels::from(device).identity().iter().join("");
                 let what = format!("was replaced by the card {new}");
-                tell(EventKind::CardReplaced, &old.card, &what);
+                if !device.description.is_partition() {
+                    tell(EventKind::CardReplaced, &old.card, &what);
+                }
                 replaced.push(old.card);
             }
             paired.push((device, record, device.live.predecessor.and_then(&mut take)));
@@ -245,6 +252,7 @@ impl History {
                 before,
                 now: card.clone(),
                 is_listed,
+                shared: shared_identity(device, snapshot),
                 is_steady: record.has_steady_uuid() || card.unique_id.is_some(),
             });
             self.devices.push(record);
@@ -348,6 +356,17 @@ impl History {
             }
         }
     }
+}
+
+fn shared_identity(device: &Device, snapshot: &Snapshot) -> Option<Identity> {
+    let is_sharer = |it: &Device| it.is_seen() && (it.live.shares_uuid || it.live.shares_unique_id);
+    let has_it_too = |other: &Device| {
+        is_sharer(other)
+            && other.card() != device.card()
+            && other.description.has_identity_of(&device.description) == Some(true)
+    };
+    (is_sharer(device) && snapshot.all_devices().any(has_it_too))
+        .then(|| Identity::of(&device.description))?
 }
 
 fn of_driver<'a>(

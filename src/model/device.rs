@@ -57,6 +57,8 @@ pub struct Live {
     /// NVML's last answer has this very card among those that MIG hides.
     pub is_found_hidden: bool,
     pub loan: Loan,
+    /// And not to vfio.
+    pub is_lent_to_mig: bool,
     /// None without a PCI address or a PCI tree.
     pub bus: Option<Bus>,
     /// The link when the card was last seen at work.
@@ -147,7 +149,7 @@ impl Device {
     }
 
     pub fn is_hidden_by_mig(&self) -> bool {
-        self.live.loan != Loan::None && self.may_be_hidden_by_mig()
+        self.live.loan != Loan::None && self.live.is_lent_to_mig && !self.is_present()
     }
 
     pub fn may_be_hidden_by_mig(&self) -> bool {

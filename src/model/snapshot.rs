@@ -139,10 +139,7 @@ impl Settings {
 
     /// It should be probed, and has never passed.
     pub fn is_untested(&self, device: &Device) -> bool {
-        self.probes(device)
-            && device.is_present()
-            && !device.live.is_exclusive
-            && device.probes.last_success.is_none()
+        self.probes(device) && device.is_present() && device.probes.last_success.is_none()
     }
 
     pub fn probes(&self, device: &Device) -> bool {

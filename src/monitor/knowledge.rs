@@ -65,16 +65,25 @@ impl Knowledge {
             Some(history) => history.convictions.are_untouched(),
             None => inventory.is_some() && self.history.convictions.are_untouched(),
         };
-        let devices = match inventory {
+        let mut devices = match inventory {
             Some(inventory) => inventory.devices,
             None if has_news && self.state.devices().is_empty() => self.convicted(history.as_ref()),
             None => Vec::new(),
         };
+        let now = self.now(Timestamp::now());
+        // The kernel numbers the cards anew, and a hold must not land on the wrong one.
+        if history
+            .as_ref()
+            .is_some_and(|it| it.is_of_another_boot(&now))
+        {
+            devices
+                .iter_mut()
+                .for_each(|it| it.description.nvidia_minor = None);
+        }
         if !devices.is_empty() {
             self.state.apply(Update::Restored(devices));
         }
         if let Some(stored) = history {
-            let now = self.now(Timestamp::now());
             self.history.restore(stored, self.state.devices(), &now);
         }
         if let Some(stored) = supplement {

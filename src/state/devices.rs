@@ -70,7 +70,7 @@ impl Devices {
         self.note_shared_identities();
     }
 
-    fn note_shared_identities(&mut self) {
+    pub(super) fn note_shared_identities(&mut self) {
         let uuid = |it: &Description| Some((it.uuid?, it.platform.clone()));
         let unique_id = |it: &Description| Some((it.unique_id.clone()?, it.platform.clone()));
         let all = self.all.iter().map(|device| &device.description);

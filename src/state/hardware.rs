@@ -24,6 +24,7 @@ impl Devices {
         }
         self.all
             .retain(|it| it.is_present() || !it.description.is_taken_off_by_partitioning());
+        self.note_shared_identities();
         self.follow_loans();
     }
 
@@ -98,6 +99,7 @@ impl Devices {
             };
             if is_hidden || device.is_passed_through() {
                 device.live.loan = Loan::Lent;
+                device.live.is_lent_to_mig = !device.is_passed_through();
             } else if device.live.loan == Loan::Lent {
                 device.live.loan = Loan::Returned;
             }

@@ -127,3 +127,14 @@ fn a_jobs_hold_tells_of_its_own_cards_problems_and_is_short_where_probes_go_besi
             .contains(&format!("{SECOND} for 5 min"))
     );
 }
+
+#[test]
+fn a_minor_number_from_before_a_reboot_is_not_trusted() {
+    let (host, _) = two_known_cards();
+    let mut history: serde_json::Value =
+        serde_json::from_str(&host.read("state/health.json")).unwrap();
+    history["clock"]["boot_id"] = "an earlier one".into();
+    host.write("state/health.json", history.to_string());
+    host.run(&["pause", "/dev/nvidia1"]).success();
+    assert_eq!(outcomes(&host), ["paused"; 2]);
+}

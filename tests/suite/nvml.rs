@@ -266,3 +266,39 @@ fn a_job_is_left_alone_when_nvml_dies_under_it() {
     host.install_nvml(&json!({"devices": [{"pci_address": FIRST}]}));
     exporter.until_probed(1);
 }
+
+#[test]
+fn clear_ends_only_what_nvml_no_longer_tells() {
+    let host = Host::new();
+    host.install("nvidia", &gpu(2));
+    busy_pair(&host, json!({"fields": {"230": 1}}));
+    one_run(&host, &[]);
+    let said = host.run(&["clear", SECOND]).success().stdout;
+    assert!(
+        said.contains("Still open") && !said.contains("Ended"),
+        "{said}"
+    );
+    assert!(!host.run(&["events"]).stdout.contains("problem_ended"));
+
+    host.install_nvml(&json!({"init_error": 18}));
+    let exporter = host.start(&[]);
+    exporter.until_ready();
+    let said = host.run(&["clear", SECOND]).success().stdout;
+    assert!(
+        said.contains("Ended") && !said.contains("Still open"),
+        "{said}"
+    );
+    exporter.until_problems(&[]);
+}
+
+#[test]
+fn a_spare_does_not_answer_for_the_flags_of_a_card_that_was_listed_only_once() {
+    let host = Host::new();
+    host.install("nvidia", &gpu(2));
+    busy_pair(&host, json!({"fields": {"145": 1}}));
+    assert_eq!(one_run(&host, &[]).problems(), ["device_unavailable"]);
+    let spare = "b2394fc3c4fb4e0f8a1e0123456789ab";
+    host.install("nvidia", &gpu(2).set_device(1, "CL_DEVICE_UUID_KHR", spare));
+    busy_pair(&host, json!({}));
+    host.run(&["check"]).success();
+}

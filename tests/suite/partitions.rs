@@ -208,17 +208,7 @@ fn a_wrong_result_follows_a_card_that_mig_hides() {
     ] {
         fit_in_mig_mode(&host, numbers);
         host.run(&["forget", "--missing"]).success();
-        let metrics = one_run(&host, &[]);
-        let all = metrics.select("opencl_device_healthy");
-        let unhealthy = all.iter().filter(|it| it.value == 0.0);
-        assert_eq!(
-            (
-                all.len(),
-                Vec::from_iter(unhealthy.map(|it| it.label("device_id")))
-            ),
-            (2, Vec::from_iter(slot)),
-            "{numbers:?}"
-        );
+        assert_eq!(wrong_cards(&host), Vec::from_iter(slot), "{numbers:?}");
     }
 }
 
@@ -371,4 +361,63 @@ cases! {
     the_host_of_a_vgpu_is_none: assert_eq!(narrowing(gpu(1), "16", nvml_says(3)), [1, 1]);
     a_built_in_gpus_link_is_not_judged: assert_eq!(narrowing(gpu(1).set_device(0, "CL_DEVICE_HOST_UNIFIED_MEMORY", 1), "16", |_| ()), [0, 0]);
     nor_is_that_of_a_card_that_tells_no_maximum: assert_eq!(narrowing(gpu(1), "255", |_| ()), [0, 0]);
+}
+
+fn wrong_cards(host: &Host) -> Vec<String> {
+    let metrics = one_run(host, &[]);
+    let all = metrics.select("opencl_device_healthy");
+    let unhealthy = all.iter().filter(|it| it.value == 0.0);
+    unhealthy.map(|it| it.label("device_id").into()).collect()
+}
+
+/// A card in slot 0c computes a wrong result in its second partition. Then both slots have whole cards.
+fn after_a_partitions_wrong_result(unique_ids: [&str; 2], wrong: &[&str]) {
+    let host = Host::new();
+    let fit = |mode, unique_ids: [&str; 2]| {
+        for (slot, id) in ["0000:0c:00.0", "0000:0d:00.0"].into_iter().zip(unique_ids) {
+            host.plug(
+                slot,
+                &[("unique_id", id), ("current_compute_partition", mode)],
+            );
+        }
+    };
+    fit("DPX", ["1a", "2b"]);
+    let partitions = radeons(&[(12, 0), (12, 1), (13, 0), (13, 1)]);
+    host.install("amd", &partitions.device_fault(1, "corrupt", 1));
+    host.run(&["metrics"]).success();
+    fit("SPX", unique_ids);
+    host.install("amd", &radeons(&[(12, 0), (13, 0)]));
+    assert_eq!(wrong_cards(&host), wrong);
+}
+
+cases! {
+    a_partitions_wrong_result_moves_with_its_card: after_a_partitions_wrong_result(["2b", "1a"], &["0000:0d:00.0"]);
+    a_partitions_wrong_result_leaves_with_its_card: after_a_partitions_wrong_result(["3c", "2b"], &[]);
+}
+
+#[test]
+fn an_instances_wrong_result_moves_with_its_card() {
+    let host = Host::new();
+    fit_in_mig_mode(&host, [0, 1]);
+    host.install("nvidia", &instances(1).device_fault(0, "corrupt", 1));
+    host.run(&["metrics"]).success();
+    fit_in_mig_mode(&host, [1, 0]);
+    assert_eq!(wrong_cards(&host), [FIRST]);
+}
+
+#[test]
+fn a_card_that_returns_from_vfio_is_not_said_to_be_in_mig_mode() {
+    let host = Host::new();
+    mig(&host, [0, 0], json!({}));
+    host.install("nvidia", &gpu(2));
+    let exporter = host.start(&[]);
+    exporter.until_ready();
+    for (holder, listed, problems) in [("vfio-pci", 1, &["passed_through"][..]), ("nvidia", 2, &[])]
+    {
+        host.plug(SECOND, &[("driver", holder)]);
+        host.install("nvidia", &gpu(listed));
+        exporter.until_problems(problems);
+    }
+    let events = host.run(&["events"]).stdout;
+    assert!(events.contains("is back from vfio-pci"), "{events}");
 }

@@ -140,3 +140,18 @@ fn a_spare_without_a_unique_id_does_not_take_over_that_of_the_card_that_has_move
     );
     assert_eq!(metrics.problems(), ["wrong_result"]);
 }
+
+#[test]
+fn a_unique_id_that_turns_out_to_be_shared_passes_on_no_wrong_result() {
+    let host = Host::new();
+    host.plug("0000:0c:00.0", &[("unique_id", "1a")]);
+    host.install("amd", &radeons(&[(12, 0)]).device_fault(0, "corrupt", 1));
+    host.run(&["metrics"]).success();
+    host.plug("0000:0d:00.0", &[("unique_id", "1a")]);
+    host.install("amd", &radeons(&[(12, 0), (13, 0)]));
+    assert_eq!(one_run(&host, &[]).problems(), ["wrong_result"]);
+    host.unplug("0000:0c:00.0");
+    host.install("amd", &radeons(&[(13, 0)]));
+    host.run(&["forget", "--missing"]).success();
+    assert!(one_run(&host, &[]).problems().is_empty());
+}
