@@ -56,7 +56,7 @@ fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) ->
             "has moved, and takes its wrong result along"
         }
         _ if kind.is_for_clear() => kind.when_over(),
-        Sighting::PassedThrough if device.is_hidden_by_mig() => "is now in MIG mode",
+        Sighting::PassedThrough if device.is_hidden_by_mig() => "is now hidden by MIG",
         Sighting::PassedThrough if device.is_passed_through() => "is now held by vfio-pci",
         Sighting::Missing if is_absence => "is now missing",
         Sighting::Unavailable if is_absence => "is listed, but unavailable",

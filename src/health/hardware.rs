@@ -66,7 +66,7 @@ impl HardwareRecord {
             self.counts.follow_link(&slot.counts, &clock.boot_id(), now);
         }
         if let Some((at, signs)) = device.live.signs.as_ref().filter(|_| !device.is_asleep()) {
-            self.is_in_guest = signs.is_in_guest;
+            self.is_in_guest = signs.is_in_guest.unwrap_or(self.is_in_guest);
             self.counts.follow_memory(&signs.counts, now);
             for &(flag, is_raised) in &signs.flags {
                 self.flags
@@ -81,7 +81,8 @@ impl HardwareRecord {
                 .and_then(|clocks| HeldBack::after(self.held_back, clocks, *at));
         }
         // A clock is only ever true of the moment.
-        let is_untold = device.live.reading.is_some()
+        let is_untold = (device.live.reading.is_some()
+            || (device.live.has_asked_nvml && device.is_hidden_by_mig()))
             && device.live.signs.is_none()
             && !device.live.awaits_nvml;
         if is_untold || device.is_asleep() {

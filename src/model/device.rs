@@ -54,6 +54,8 @@ pub struct Live {
     pub fault: Option<Flag>,
     /// NVML has just been asked, and may yet condemn it or explain its absence.
     pub awaits_nvml: bool,
+    /// By this process, so that a lack of signs means something.
+    pub has_asked_nvml: bool,
     /// NVML's last answer has this very card among those that MIG hides.
     pub is_found_hidden: bool,
     pub loan: Loan,
@@ -74,7 +76,7 @@ pub struct Live {
     pub findings: Findings,
     /// Why the latest probe did not run, if it did not.
     pub skipped: Option<SkipReason>,
-    /// Why it got no full probe at the last try for which NVML answered.
+    /// From the last probe for which NVML answered, or a listing since.
     pub last_sign_of_a_job: Option<SkipReason>,
     /// Probes in a row that were discarded.
     pub discards: u64,

@@ -19,7 +19,7 @@ pub struct Signs {
     pub minor: Option<u32>,
     pub partitioning: Option<Partitioning>,
     /// A virtual machine has the card, and this is that machine.
-    pub is_in_guest: bool,
+    pub is_in_guest: Option<bool>,
 }
 
 /// Worst first. Part of the stored format of `hardware.json`.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::devices::Devices;
 use crate::model::{
-    Bus, Device, Flag, Handle, Link, Loan, NvmlAnswer, NvmlStatus, Partitioning, Text, Timestamp,
+    Bus, Device, Flag, Handle, Link, Loan, NvmlAnswer, NvmlStatus, Partitioning, SkipReason, Text,
+    Timestamp,
 };
 
 impl Devices {
@@ -30,7 +31,7 @@ impl Devices {
 
     pub fn await_nvml(&mut self, driver: &Text, is_awaited: bool) {
         for device in self.all.iter_mut().filter(|it| it.driver == *driver) {
-            device.live.awaits_nvml = is_awaited;
+            (device.live.has_asked_nvml, device.live.awaits_nvml) = (true, is_awaited);
         }
     }
 
@@ -56,6 +57,12 @@ impl Devices {
                 known.serial = signs.serial.clone().or(known.serial.take());
                 known.nvidia_minor = signs.minor.or(known.nvidia_minor);
                 known.partitioning = signs.partitioning.clone().or(known.partitioning.take());
+                if signs.clocks.map(|it| it.load_percent) >= Some(Link::LOADED_PERCENT) {
+                    device
+                        .live
+                        .last_sign_of_a_job
+                        .get_or_insert(SkipReason::Busy);
+                }
             }
             device.live.signs = signs.map(|signs| (at, signs));
         }

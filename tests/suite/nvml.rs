@@ -268,6 +268,26 @@ fn a_job_is_left_alone_when_nvml_dies_under_it() {
 }
 
 #[test]
+fn so_is_one_that_only_a_listing_has_seen() {
+    let host = Host::new();
+    let card = json!({"devices": [{"pci_address": FIRST, "processes": 1, "utilization_percent": 100, "clock_reasons": 0}]});
+    let nvml = host.install_nvml(&card);
+    let driver = host.install("nvidia", &gpu(1));
+    host.run(&["pause"]).success();
+    let exporter = host.start_probing(&["--probe.interval=1s"]);
+    until("NVML has answered", || nvml.count("load") >= 2);
+    host.install_nvml(&json!({"crash_on_init": true}));
+    host.run(&["resume"]).success();
+    until("it has been skipped", || {
+        exporter
+            .scrape()
+            .sum("opencl_probe_skips_total{reason='busy'}")
+            >= 1.0
+    });
+    assert_eq!(driver.count("context"), 0);
+}
+
+#[test]
 fn clear_ends_only_what_nvml_no_longer_tells() {
     let host = Host::new();
     host.install("nvidia", &gpu(2));

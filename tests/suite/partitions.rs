@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::cards::one_run;
 use crate::problems::{FIRST, SECOND};
-use crate::rig::{Host, Platform, cases, gpu};
+use crate::rig::{Host, Platform, cases, gpu, until};
 use crate::serials::radeons;
 
 fn instinct(count: u8) -> Platform {
@@ -180,6 +180,23 @@ fn a_card_stays_in_mig_mode_while_nvml_refuses_to_tell() {
     }
 }
 
+#[test]
+fn clear_ends_a_hidden_cards_fault_that_nvml_no_longer_tells() {
+    let host = Host::new();
+    mig(&host, [0, 1], json!({"145": 1}));
+    host.install("nvidia", &gpu(1));
+    one_run(&host, &[]);
+    assert!(!host.run(&["clear", SECOND]).stdout.contains("Ended"));
+    let exporter = host.start(&[]);
+    exporter.until_problems(&["device_unavailable"]);
+    assert!(host.run(&["clear", SECOND]).stdout.contains("Still open"));
+    host.install_nvml(&json!({"crash_on_init": true}));
+    until("it ends", || {
+        host.run(&["clear", SECOND]).stdout.contains("Ended")
+    });
+    exporter.until_problems(&[]);
+}
+
 /// Puts the first three recorded cards, by their numbers, into the two slots in MIG mode.
 fn fit_in_mig_mode(host: &Host, numbers: [usize; 2]) {
     mig(host, [1, 1], json!({}));
@@ -352,12 +369,19 @@ fn nvml_says(mode: u32) -> impl Fn(&Host) {
     }
 }
 
+fn nvml_tells_of_a_guest_once(host: &Host) {
+    nvml_says(1)(host);
+    one_run(host, &[]);
+    host.install_nvml(&json!({"devices": [{"pci_address": FIRST, "query_error": 999}]}));
+}
+
 cases! {
     a_guests_link_is_held_to_its_own_past: assert_eq!(narrowing(gpu(1), "16", on("Microsoft Corporation", "Virtual Machine")), [0, 1]);
     so_is_a_clouds: assert_eq!(narrowing(gpu(1), "16", on("Amazon EC2", "g5.xlarge")), [0, 1]);
     but_not_a_clouds_whole_machines: assert_eq!(narrowing(gpu(1), "16", on("Amazon EC2", "g4dn.metal")), [1, 1]);
     nor_a_laptops_of_a_hypervisors_maker: assert_eq!(narrowing(gpu(1), "16", on("Microsoft Corporation", "Surface Book 3")), [1, 1]);
     nvml_may_tell_of_the_guest: assert_eq!(narrowing(gpu(1), "16", nvml_says(1)), [0, 1]);
+    and_a_refusal_does_not_take_that_back: assert_eq!(narrowing(gpu(1), "16", nvml_tells_of_a_guest_once), [0, 1]);
     the_host_of_a_vgpu_is_none: assert_eq!(narrowing(gpu(1), "16", nvml_says(3)), [1, 1]);
     a_built_in_gpus_link_is_not_judged: assert_eq!(narrowing(gpu(1).set_device(0, "CL_DEVICE_HOST_UNIFIED_MEMORY", 1), "16", |_| ()), [0, 0]);
     nor_is_that_of_a_card_that_tells_no_maximum: assert_eq!(narrowing(gpu(1), "255", |_| ()), [0, 0]);

@@ -91,7 +91,7 @@ pub(super) fn signs(card: Result<Device, Flag>) -> Signs {
             0 => Partitioning::MigOff,
             _ => Partitioning::MigOn,
         }),
-        is_in_guest: raw::is_in_guest(&card).unwrap_or(false),
+        is_in_guest: raw::is_in_guest(&card).ok(),
     }
 }
 
