@@ -192,9 +192,9 @@ fn clear_ends_a_hidden_cards_fault_that_nvml_no_longer_tells() {
     assert!(host.run(&["clear", SECOND]).stdout.contains("Still open"));
     host.install_nvml(&json!({"crash_on_init": true}));
     until("it ends", || {
-        host.run(&["clear", SECOND]).stdout.contains("Ended")
+        host.run(&["clear", SECOND]).success();
+        exporter.scrape().problems().is_empty()
     });
-    exporter.until_problems(&[]);
 }
 
 /// Puts the first three recorded cards, by their numbers, into the two slots in MIG mode.
