@@ -247,6 +247,14 @@ impl Convictions {
         })
     }
 
+    /// Gives the wrong result of that time the identity that its probe saw.
+    pub fn identify(&mut self, at: Timestamp, tested: &Labels) {
+        self.edit(|all| {
+            let own = all.iter_mut().filter(|it| it.at == at && it.is_of(tested));
+            own.for_each(|it| it.learn_identity(tested))
+        });
+    }
+
     /// `replaced` are the cards whose place another has taken since the last judgement.
     pub fn follow(&mut self, devices: &[Whereabouts], replaced: &[Labels]) {
         self.edit(|all| {

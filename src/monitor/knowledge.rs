@@ -9,7 +9,7 @@ use crate::model::{Device, Driver, GpuVendor, Handle, Labels, Settings, Text, Ti
 use crate::os;
 use crate::round::{RoundSettings, Rounds, SecondTry};
 use crate::state::State;
-use crate::store::{Loaded, StateDirectory, holds, stuck};
+use crate::store::{Loaded, StateDirectory, holds, requests, stuck};
 
 pub struct Knowledge {
     pub state: State,
@@ -92,6 +92,13 @@ impl Knowledge {
         if is_of_an_earlier_release {
             self.history
                 .take_over(self.state.devices(), self.events.all());
+            // A first save that was cut short looks the same, but has left its requests.
+            let pending = requests::pending(&self.directory);
+            for request in pending.iter().filter_map(|it| it.request.as_ref().ok()) {
+                if let Some(tested) = request.change.wrong_card() {
+                    self.history.convictions.identify(request.at, tested);
+                }
+            }
         }
         has_news
     }

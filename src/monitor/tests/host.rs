@@ -114,7 +114,7 @@ impl Host {
         requests.map(|file| file.path()).collect()
     }
 
-    fn rounds(&self) -> RoundSettings {
+    pub fn rounds(&self) -> RoundSettings {
         RoundSettings {
             enumerate_interval: Duration::ZERO,
             enumerate_timeout: Duration::ZERO,

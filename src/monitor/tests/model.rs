@@ -11,7 +11,8 @@ use proptest::test_runner::TestRunner;
 
 use super::host::{Host, SAVED_FILES, convicted, pass, uuid, wrong};
 use crate::fixtures::seeded;
-use crate::monitor::Purpose;
+use crate::model::Settings;
+use crate::monitor::{DaemonMonitor, Purpose};
 
 const GARBAGE: &str = "garbled\n";
 const CARDS: u8 = 4;
@@ -253,6 +254,27 @@ async fn sequences_that_only_a_long_run_draws() {
         let outcome = follow(disk.path(), steps).await;
         assert!(outcome.is_ok(), "{steps:?}: {outcome:?}");
     }
+}
+
+#[tokio::test]
+async fn a_first_save_that_is_cut_short_blames_no_other_card() {
+    let disk = tempfile::tempdir().unwrap();
+    let mut model = Model {
+        host: Host::in_folder(disk.path()),
+        uncleared: BTreeSet::new(),
+    };
+    model
+        .take(Step::CommandFinds {
+            slot: 0,
+            is_interrupted: true,
+        })
+        .await;
+    model.take(Step::KillWhileSaving(1)).await;
+    // This one is killed before it has read the request.
+    drop(DaemonMonitor::open(Settings::default(), &model.host.rounds()).await);
+    model.take(Step::Swap(0, 1)).await;
+    model.take(Step::KillWhileSaving(1)).await;
+    model.compare().await.unwrap();
 }
 
 /// Runs itself again in namespaces of its own, where it can mount a disk that is small enough to fill.
