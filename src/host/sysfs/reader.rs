@@ -32,6 +32,8 @@ impl BusReader {
             is_virtual: guest::is_virtual(sysfs),
             ..BusReading::default()
         };
+        // First, or a known card that returns during this reading would pass for a stranger.
+        let cards = all(sysfs);
         for device in devices.iter().filter(|_| pci_devices(sysfs).is_dir()) {
             let sysfs = sysfs.to_owned();
             let description = device.description.clone();
@@ -55,7 +57,7 @@ impl BusReader {
             .collect();
         let known_ids: Vec<_> = slots.iter().filter_map(|slot| slot.ids.clone()).collect();
         let lists_a_gpu = (devices.iter()).any(|it| it.is_present() && it.description.is_gpu());
-        for card in all(sysfs)
+        for card in cards
             .into_iter()
             .filter(|card| slots.iter().all(|slot| slot.address != card.address))
         {
