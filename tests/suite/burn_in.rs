@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{Driver, Host, Platform, Process, cases, gpu, until};
+use crate::rig::{Driver, EXPORTER, Host, Platform, Process, cases, gpu, until};
 
 const MIB: u64 = 1 << 20;
 
@@ -34,7 +34,16 @@ fn tested(device: &Value) -> u64 {
 
 /// Returns once each of `workers` holds more than a probe does.
 fn start(host: &Host, driver: &Driver, workers: usize, flags: &[&str]) -> Process {
-    let process = host.spawn(&[&["burn-in", "--json", "--for=1h"], flags].concat());
+    // The tests themselves may run under `nohup`.
+    let mut command = host.program("/usr/bin/env");
+    command.args([
+        "--default-signal=HUP",
+        EXPORTER,
+        "burn-in",
+        "--json",
+        "--for=1h",
+    ]);
+    let process = Process::spawn(command.args(flags));
     until("the memory is claimed", || {
         let mut calls = driver.calls("held");
         calls.retain(|call| call.number > 50 * MIB);

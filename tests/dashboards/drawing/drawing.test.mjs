@@ -116,6 +116,7 @@ test('the first row tells how many hosts can take jobs, and why the others canno
   assert.match(early['Hosts not ready'].text, /Every host can take jobs/);
   assert.deepEqual(cells(reasons['Hosts not ready'], 'Why'), [
     'device_missing', 'exporter does not answer', 'readings are stale', 'check cannot tell', 'under pause --all', 'exporter too old to tell',
+    "exporter's pod is gone",
   ]);
   assert.deepEqual(Object.keys(reasons['Hosts not ready'].rows[1]), ['Why', 'Host', 'Cluster']);
 });
@@ -125,7 +126,7 @@ test('a critical problem is red, and a warning is not', () => {
   const red = (seen, ...titles) => titles.map((title) => seen[title].red);
   assert.deepEqual(red(fleet, 'Critical problems', 'Warnings', 'Open problems'), [['1'], [], ['critical']]);
   assert.deepEqual(red(device, 'Critical', 'Problems', 'Devices'), [['1'], ['Critical'], ['Unhealthy']]);
-  assert.deepEqual(reasons['Hosts not ready'].red, ['device_missing', 'exporter does not answer', 'readings are stale']);
+  assert.deepEqual(reasons['Hosts not ready'].red, ['device_missing', 'exporter does not answer', 'readings are stale', "exporter's pod is gone"]);
 });
 
 test('nothing says that all is well beside a troubled device', () => {
