@@ -40,6 +40,10 @@ impl History {
         &self.open
     }
 
+    pub fn boot_id(&self) -> Text {
+        self.clock.boot_id()
+    }
+
     pub fn is_of_another_boot(&self, now: &Now) -> bool {
         self.clock.is_of_another_boot(now)
     }

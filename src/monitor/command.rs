@@ -122,6 +122,10 @@ impl Monitor {
             as_loaded: fingerprint(&loaded),
             has_requests: false,
         };
+        if let Some(history) = of_daemon {
+            // A running daemon is of this boot, though a container may give it another id.
+            monitor.knowledge.boot_id = history.boot_id();
+        }
         if monitor.keeps_the_state() {
             // One run of `metrics` stands for all that came before it.
             monitor.knowledge.watching_since = Duration::ZERO;

@@ -21,6 +21,7 @@ pub struct Knowledge {
     pub to_probe: Vec<Handle>,
     /// The uptime from which this process answers for the host.
     pub watching_since: Duration,
+    pub boot_id: Text,
     pub directory: StateDirectory,
     sysfs: PathBuf,
     bus: BusReader,
@@ -35,6 +36,7 @@ impl Knowledge {
             news: Vec::new(),
             to_probe: Vec::new(),
             watching_since: os::uptime(),
+            boot_id: os::boot_id().into(),
             directory: rounds.directory.clone(),
             sysfs: rounds.sysfs.clone(),
             bus: BusReader::default(),
@@ -215,7 +217,7 @@ impl Knowledge {
     fn now(&self, time: Timestamp) -> Now {
         Now {
             time,
-            boot_id: os::boot_id().into(),
+            boot_id: self.boot_id.clone(),
             uptime: os::uptime(),
             watching_since: self.watching_since,
         }

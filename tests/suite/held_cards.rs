@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::cards::one_run;
 use crate::problems::{FIRST, SECOND};
-use crate::rig::{Driver, Host, cases, gpu, machine};
+use crate::rig::{Driver, EXPORTER, Host, Process, cases, gpu, machine};
 
 /// The minor numbers are not in the order of the addresses.
 fn two_known_cards() -> (Host, Driver) {
@@ -137,4 +137,19 @@ fn a_minor_number_from_before_a_reboot_is_not_trusted() {
     host.write("state/health.json", history.to_string());
     host.run(&["pause", "/dev/nvidia1"]).success();
     assert_eq!(outcomes(&host), ["paused"; 2]);
+}
+
+#[test]
+fn a_running_daemons_is_also_where_a_container_has_its_own_boot_id() {
+    let (host, _) = two_known_cards();
+    let exporter = host.start(&[]);
+    exporter.until_ready();
+    host.write("boot_id", "the container's");
+    let script =
+        r#"mount --bind boot_id /proc/sys/kernel/random/boot_id && exec "$0" pause /dev/nvidia1"#;
+    let arguments = ["--map-root-user", "--mount", "sh", "-c", script, EXPORTER];
+    Process::spawn(host.program("unshare").args(arguments))
+        .wait()
+        .success();
+    assert_eq!(outcomes(&host), ["paused", "ok"]);
 }
