@@ -184,6 +184,10 @@ fn one_probe_runs_at_a_time_across_the_daemon_and_the_commands() {
         command.wait().success();
     }
     exporter.until_probed(2);
+    // A command's pass shows in the daemon's series, perhaps before its own probe has ended.
+    until("all five probes have ended", || {
+        driver.count("context_released") >= 5
+    });
 
     let events = driver.events();
     let contexts: Vec<_> = events
