@@ -80,12 +80,12 @@ impl HardwareRecord {
                 .clocks
                 .and_then(|clocks| HeldBack::after(self.held_back, clocks, *at));
         }
-        // A clock is only ever true of the moment.
         let is_untold = (device.live.reading.is_some()
             || (device.live.has_asked_nvml && device.is_hidden_by_mig()))
             && device.live.signs.is_none()
             && !device.live.awaits_nvml;
         if is_untold || device.is_asleep() {
+            // A flag stands, but a clock is only ever true of the moment.
             (self.untold, self.held_back) = (self.flags.clone(), None);
         }
     }

@@ -50,6 +50,7 @@ mod test_driver;
 mod textfile;
 mod typing;
 mod unused_gpus;
+mod virtual_links;
 mod web_config;
 mod workers;
 mod wrong_results;
