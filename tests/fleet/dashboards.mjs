@@ -8,7 +8,6 @@ import { latest, now, until } from './prometheus.mjs';
 
 const HOUR = 3600;
 const ROUNDS = 5;
-const CHANGE = 'Before and after a driver change';
 /** Spans, with the steps that Grafana gives a graph of 100 points. */
 const SIX_HOURS = { span: 6 * HOUR, step: 300 };
 const WEEK = { span: 7 * 24 * HOUR, step: 2 * HOUR };
@@ -42,14 +41,13 @@ export async function checkDashboards(prometheus) {
   await until('the rules to run', async () => (await prometheus.ask('count(ALERTS{alertstate="firing"}) == 8 and on () opencl:exporter == 0')).length);
   const present = (HOSTS - 2) * DEVICES - 2;
   const speeds = 2.5e11 + 7e11 + 1.4e12 + 3e12;
-  const upgraded = 2.5e11 + 1.4e12;
   /** For each query: its rows and, unless they are ages, the sum of their latest values. */
   const expected = {
     'Hosts ready': [1, HOSTS - OLD_HOSTS - 7], Hosts: [1, HOSTS], 'Cards untested for a day': [2, 2],
     'Hosts not ready': [6], 'Hosts not ready/B': [1], 'Hosts not ready/C': [0], 'Hosts not ready/D': [0], 'Hosts not ready/E': [0], 'Hosts not ready/F': [OLD_HOSTS], 'Hosts not ready/G': [0],
     'Critical problems': [1, 6], Warnings: [1, 2], 'Passed through': [1, 1],
     'Open problems': [8], 'Open problems/B': [8], 'Firing alerts': [8, 8], 'Trouble over time': [8, 8],
-    [CHANGE]: [2, upgraded / AFTER_UPGRADE], [`${CHANGE}/B`]: [2, upgraded],
+    'Before and after a driver change': [2, 2 * AFTER_UPGRADE],
     'Models and driver versions': [6, present],
     'Slowest against their model': [80, 20 * speeds - 1.5e12], 'Slowest against their model/B': [4, speeds],
   };

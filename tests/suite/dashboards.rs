@@ -227,7 +227,6 @@ fn compares_bandwidth(board: &mut Dashboard, fleet: &Fleet) {
 }
 
 fn compares_drivers(board: &mut Dashboard, fleet: &Fleet) {
-    let table = "Before and after a driver change";
     let range = format!("{}s", fleet.end - fleet.before_upgrade);
     board.choose("__range", &range);
     for operation in board.choices("operation") {
@@ -239,13 +238,14 @@ fn compares_drivers(board: &mut Dashboard, fleet: &Fleet) {
         let before = earlier[0].value;
         let after = bandwidth(&fleet.scrape("upgraded"), fleet::RADEON_ID, &operation);
         // The other hosts have figures at both times, and keep their drivers.
-        for (query, value) in [("", before), ("/B", after)] {
-            board.expect(
-                &format!("{table}{query}"),
-                &["platform", "old_version", "driver_version"],
-                &[(&[ROCM, "3635.0 (HSA1.1,LC)", fleet::UPGRADE], value)],
-            );
-        }
+        board.expect(
+            "Before and after a driver change",
+            &["platform", "old_version", "driver_version"],
+            &[(
+                &[ROCM, "3635.0 (HSA1.1,LC)", fleet::UPGRADE],
+                after / before,
+            )],
+        );
     }
 }
 
@@ -277,7 +277,7 @@ fn counts_namesakes_apart(board: &mut Dashboard) {
             &[&["east"], &["west"], &["west"]],
         );
         expect_untested(board, 2, 0);
-        board.expect_merged("Before and after a driver change", &[], &[]);
+        board.expect_rows("Before and after a driver change", &[], &[]);
         board.expect_rows("Firing alerts", &[label], &[&["west"]]);
         board.expect("Models and driver versions", &[], &[(&[], 5.0)]);
     }

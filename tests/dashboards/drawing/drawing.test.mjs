@@ -41,6 +41,10 @@ const onlyTrouble = ({ panels }) => ({ panels: panels.filter(({ title }) => titl
 /** The panels before the one with this title. @type {(next: string, board: Json) => Json} */
 const above = (next, { panels }) => ({ panels: panels.slice(0, panels.findIndex(({ title }) => title === next)) });
 
+const [before, after] = await Promise.all([demo.start, demo.end].map(async (time) => {
+  const [{ value }] = await demo.api('query', { query: 'opencl_probe_bandwidth_bytes_per_second{instance="workstation", operation="read"}', time });
+  return value[1];
+}));
 const fleet = await draw('fleet', boards.fleet, recent);
 const longNames = await draw('fleet-long-names', boards.fleet, recent, withLongNames);
 const reasons = await draw('fleet-reasons', above('Open problems', boards.fleet), recent, withEveryReason);
@@ -148,10 +152,7 @@ test('hardware errors, a lost capability and the serial number of a missing card
 test('a table compares the speeds before and after a driver change', () => {
   const table = fleet['Before and after a driver change'];
   assert.deepEqual(cells(table, 'Old driver', 'New driver'), ['3635.0 (HSA1.1,LC) 3649.0 (HSA1.1,LC)']);
-  const [row] = table.rows;
-  const share = bytes(row.After) / bytes(row.Before);
-  // All three figures are rounded.
-  assert.ok(Math.abs(parseFloat(row['Of before']) / 100 - share) < 0.01 + share / 50, JSON.stringify(row));
+  assert.ok(Math.abs(parseFloat(table.rows[0]['Of old speed']) - (100 * after) / before) <= 0.5, JSON.stringify(table.rows));
   assert.match(early['Before and after a driver change'].text, /No card/);
 });
 
