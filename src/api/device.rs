@@ -89,16 +89,12 @@ struct FailureJson {
 
 impl DeviceJson {
     pub fn all(verdict: &Verdict) -> Vec<Self> {
-        verdict
-            .snapshot
-            .devices
-            .iter()
-            .map(|device| Self::new(device, verdict))
-            .collect()
+        let devices = verdict.snapshot.devices.iter();
+        devices.map(|device| Self::new(device, verdict)).collect()
     }
 
     pub fn new(device: &Device, verdict: &Verdict) -> Self {
-        let description = device.description.clone();
+        let (description, link) = (device.description.clone(), device.link());
         Self {
             device_id: device.id.clone(),
             platform: description.platform,
@@ -107,10 +103,7 @@ impl DeviceJson {
             driver_version: description.driver_version,
             condition: verdict.condition(device),
             healthy: verdict.is_healthy(device),
-            problems: verdict
-                .concerning(device)
-                .map(|problem| problem.kind)
-                .collect(),
+            problems: verdict.concerning(device).map(|it| it.kind).collect(),
             losses: verdict.losses(device),
             present: device.is_present(),
             available: verdict.is_available(device),
@@ -127,12 +120,10 @@ impl DeviceJson {
             pci_address: description.pci_address,
             on_bus: verdict.is_on_bus(device),
             kernel_driver: device.kernel_driver().cloned(),
-            pcie_link_width: device.link().map(|link| link.width),
-            pcie_max_link_width: device.link().and_then(|link| link.max_width),
-            pcie_link_transfers_per_second: device.link().and_then(Link::transfers_per_second),
-            pcie_max_link_transfers_per_second: device
-                .link()
-                .and_then(Link::max_transfers_per_second),
+            pcie_link_width: link.map(|link| link.width),
+            pcie_max_link_width: link.and_then(|link| link.max_width),
+            pcie_link_transfers_per_second: link.and_then(Link::transfers_per_second),
+            pcie_max_link_transfers_per_second: link.and_then(Link::max_transfers_per_second),
             figures: Figures::new(device),
             probe: ProbeJson::new(device, &verdict.snapshot.settings),
         }

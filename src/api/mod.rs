@@ -45,10 +45,24 @@ pub fn events<'a>(
     serials: &'a Serials,
     host: &'a str,
 ) -> impl Serialize {
-    let events = events
-        .into_iter()
-        .map(|it| EventJson::new(it, serials, host));
-    BTreeMap::from([("events", Vec::from_iter(events))])
+    let to_json = |event: &'a Event| {
+        let card = event.subject.labels();
+        EventJson {
+            timestamp_seconds: event.at.seconds(),
+            event: event.kind,
+            text: &event.text,
+            problem: event.problem,
+            device_id: card.map(|card| &card.id),
+            uuid: card.and_then(|card| card.uuid),
+            serial: serials.of(event),
+            model: card.map(|card| &card.model),
+            driver: event.subject.driver(),
+            driver_version: card.map(|card| &card.driver_version),
+            host,
+            last_pass_timestamp_seconds: event.last_pass.map(Timestamp::seconds),
+        }
+    };
+    BTreeMap::from([("events", Vec::from_iter(events.into_iter().map(to_json)))])
 }
 
 #[derive(Serialize)]
@@ -105,24 +119,4 @@ struct EventJson<'a> {
     driver_version: Option<&'a Text>,
     host: &'a str,
     last_pass_timestamp_seconds: Option<f64>,
-}
-
-impl<'a> EventJson<'a> {
-    fn new(event: &'a Event, serials: &'a Serials, host: &'a str) -> Self {
-        let card = event.subject.labels();
-        Self {
-            timestamp_seconds: event.at.seconds(),
-            event: event.kind,
-            text: &event.text,
-            problem: event.problem,
-            device_id: card.map(|card| &card.id),
-            uuid: card.and_then(|card| card.uuid),
-            serial: serials.of(event),
-            model: card.map(|card| &card.model),
-            driver: event.subject.driver(),
-            driver_version: card.map(|card| &card.driver_version),
-            host,
-            last_pass_timestamp_seconds: event.last_pass.map(Timestamp::seconds),
-        }
-    }
 }

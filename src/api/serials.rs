@@ -9,15 +9,10 @@ pub struct Serials(BTreeMap<Identity, Text>);
 
 impl Serials {
     pub fn new(devices: &[Device], events: &[Event]) -> Self {
-        let of_events = events
-            .iter()
-            .filter_map(|event| event.subject.labels().cloned());
+        let of_events = events.iter().filter_map(|it| it.subject.labels().cloned());
         let cards = of_events.chain(devices.iter().map(Labels::from));
-        Self(
-            cards
-                .filter_map(|card| card.identity().zip(card.serial))
-                .collect(),
-        )
+        let serials = cards.filter_map(|card| card.identity().zip(card.serial));
+        Self(serials.collect())
     }
 
     pub fn of<'a>(&'a self, event: &'a Event) -> Option<&'a Text> {
