@@ -6,7 +6,7 @@ use super::catalog::*;
 use super::exposition::{Exposition, Series};
 use super::property;
 use crate::health::Verdict;
-use crate::model::{Device, FailureReason, LastProbe, SkipReason};
+use crate::model::{Device, FailureReason, SkipReason};
 
 pub fn add(exposition: &mut Exposition, device: &Device, verdict: &Verdict) {
     let (description, settings) = (&device.description, &verdict.snapshot.settings);
@@ -60,11 +60,9 @@ fn add_info(series: &mut Series, device: &Device) {
 
 fn add_presence(series: &mut Series, device: &Device) {
     // Rules take a 0 for a loss.
-    series.add(
-        PRESENT,
-        &[],
-        (!device.is_hidden_by_mig()).then(|| device.is_present()),
-    );
+    if !device.is_hidden_by_mig() {
+        series.add(PRESENT, &[], device.is_present());
+    }
     series.add(LAST_SEEN, &[], device.last_seen);
     if let Some(kernel_driver) = device.kernel_driver() {
         series.add(KERNEL_DRIVER, &[kernel_driver], true);
@@ -79,11 +77,9 @@ fn add_presence(series: &mut Series, device: &Device) {
 
 fn add_probe(series: &mut Series, device: &Device) {
     let (history, live) = (&device.probes, &device.live);
-    let succeeded = history
-        .last
-        .as_ref()
-        .map(|last| *last == LastProbe::Succeeded);
-    series.add(SUCCESS, &[], succeeded);
+    if history.last.is_some() {
+        series.add(SUCCESS, &[], history.failure().is_none());
+    }
     series.add(LAST_SUCCESS, &[], history.last_success);
     series.add(RUNS, &[], live.runs);
     for &reason in FailureReason::VARIANTS {

@@ -1,29 +1,22 @@
 //! The series of the open problems, and of those that have just ended.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
+
+use itertools::Itertools;
 
 use super::catalog::PROBLEM;
 use super::exposition::Exposition;
 use crate::health::{Kind, Subject, Verdict};
 
 pub fn add(exposition: &mut Exposition, verdict: &Verdict) {
-    let ended = verdict
-        .ended
-        .iter()
-        .map(|ended| (labels(ended.kind, &ended.first_subject), Duration::ZERO));
-    let open = verdict
-        .problems
-        .iter()
-        .map(|open| (labels(open.kind, &open.first_subject), open.stood_for()));
+    let ended =
+        (verdict.ended.iter()).map(|it| (labels(it.kind, &it.first_subject), Duration::ZERO));
+    let open =
+        (verdict.problems.iter()).map(|it| (labels(it.kind, &it.first_subject), it.stood_for()));
     // A problem may be open again, and two cards may have begun theirs in one slot.
-    let mut longest = BTreeMap::<_, Duration>::new();
-    for (labels, duration) in ended.chain(open) {
-        let entry = longest.entry(labels).or_default();
-        *entry = duration.max(*entry);
-    }
+    let longest = ended.chain(open).into_grouping_map().max();
     let series = &mut exposition.with_labels(&[]);
-    for (labels, duration) in longest {
+    for (labels, duration) in longest.into_iter().sorted() {
         series.add(PROBLEM, &labels.each_ref().map(String::as_str), duration);
     }
 }
