@@ -2,7 +2,7 @@
 
 use tracing::{debug, error, info, warn};
 
-use crate::health::{Event, EventKind, Problem, Status, Verdict, setup};
+use crate::health::{Event, EventKind, Kind, Problem, Status, Verdict, setup};
 use crate::model::{
     Device, NvmlStatus, Operation, PauseScope, ProbeOutcome, Snapshot, Update, units,
 };
@@ -22,12 +22,8 @@ pub fn changes(old: &Verdict, new: &Verdict, events: &[Event]) {
             && (event.problem, &event.subject) == (Some(problem.kind), &problem.subject)
     };
     for event in events {
-        let remedy = new
-            .problems
-            .iter()
-            .find(|problem| began(problem, event))
-            .map(|problem| &*problem.remedy);
-        line(event, remedy);
+        let problem = new.problems.iter().find(|problem| began(problem, event));
+        line(event, problem.map(|problem| &*problem.remedy));
     }
 }
 
@@ -53,10 +49,8 @@ fn line(event: &Event, remedy: Option<&str>) {
             )
         };
     }
-    let problem = event
-        .problem
-        .filter(|_| event.kind == EventKind::ProblemBegan);
-    match problem.map(|kind| kind.status()) {
+    let has_begun = event.kind == EventKind::ProblemBegan;
+    match event.problem.filter(|_| has_begun).map(Kind::status) {
         Some(Status::Critical) => at!(error),
         Some(_) => at!(warn),
         None => at!(info),
@@ -65,24 +59,17 @@ fn line(event: &Event, remedy: Option<&str>) {
 
 fn readings(old: &Snapshot, new: &Snapshot) {
     let logged = setup::of_settings(old);
-    for problem in setup::of_settings(new)
-        .iter()
-        .filter(|problem| !logged.contains(problem))
-    {
-        warn!(remedy = &*problem.remedy, "{}", problem.text);
+    for problem in setup::of_settings(new) {
+        if !logged.contains(&problem) {
+            warn!(remedy = &*problem.remedy, "{}", problem.text);
+        }
     }
-    for cause in new
-        .unread
-        .iter()
-        .filter(|cause| !old.unread.contains(cause))
-    {
+    for cause in new.unread.iter().filter(|it| !old.unread.contains(it)) {
         warn!(%cause, "a change may be lacking; `opencl-exporter doctor` says what to do");
     }
-    for driver in new.drivers.iter().filter(|driver| driver.up == Some(true)) {
-        if old
-            .driver(&driver.name)
-            .is_none_or(|before| before.up != Some(true))
-        {
+    for driver in &new.drivers {
+        let was_up = old.driver(&driver.name).and_then(|before| before.up);
+        if driver.up == Some(true) && was_up != Some(true) {
             let (platforms, devices) = (driver.platforms.len(), driver.listed_devices());
             info!(driver = &*driver.name, platforms, devices, "driver answers");
         }
@@ -119,15 +106,12 @@ pub fn update(state: &State, update: &Update) {
 }
 
 fn probe(device: &Device, outcome: &ProbeOutcome) {
-    let skipped = device.live.skipped;
+    let (skipped, last_failure) = (device.live.skipped, device.probes.failure());
     match outcome {
         ProbeOutcome::Measured(measurement) => {
-            let read = measurement
-                .bytes_per_second
-                .get(&Operation::Read)
-                .copied()
-                .map(units::speed);
-            if device.live.runs == 0 || device.probes.failure().is_some() || skipped.is_some() {
+            let read = measurement.bytes_per_second.get(&Operation::Read);
+            let read = read.copied().map(units::speed);
+            if device.live.runs == 0 || last_failure.is_some() || skipped.is_some() {
                 about!(device, info, read, "probe succeeded");
                 if let Some(cause) = measurement.left_out.as_deref() {
                     about!(device, warn, cause, "a test is left out of the probe");
@@ -138,11 +122,7 @@ fn probe(device: &Device, outcome: &ProbeOutcome) {
         }
         ProbeOutcome::Failed(failure) => {
             let (reason, cause) = (failure.reason, &*failure.detail);
-            let as_before = device
-                .probes
-                .failure()
-                .is_some_and(|last| last.reason == reason);
-            if as_before && device.live.runs > 0 {
+            if last_failure.is_some_and(|last| last.reason == reason) && device.live.runs > 0 {
                 about!(device, debug, %reason, cause, "probe failed");
             } else {
                 about!(device, info, %reason, cause, "probe failed");
@@ -153,14 +133,10 @@ fn probe(device: &Device, outcome: &ProbeOutcome) {
         }
         ProbeOutcome::Skipped { .. } => {}
         // One is routine. A second in a row may be the start of no probe ever.
-        ProbeOutcome::Discarded(cause) if device.live.discards == 1 => {
-            about!(device, warn, cause = &**cause, "probes are being discarded");
-        }
-        ProbeOutcome::Discarded(cause) if device.live.discards == 0 => {
-            about!(device, info, cause = &**cause, "probe discarded");
-        }
-        ProbeOutcome::Discarded(cause) => {
-            about!(device, debug, cause = &**cause, "probe discarded")
-        }
+        ProbeOutcome::Discarded(cause) => match device.live.discards {
+            0 => about!(device, info, cause = &**cause, "probe discarded"),
+            1 => about!(device, warn, cause = &**cause, "probes are being discarded"),
+            _ => about!(device, debug, cause = &**cause, "probe discarded"),
+        },
     }
 }

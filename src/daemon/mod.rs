@@ -123,9 +123,7 @@ impl Daemon {
                 .probe(driver.clone(), device.clone(), Test::Probe(host_load));
         }
         let inbox = now + INBOX_INTERVAL;
-        self.schedule
-            .next_time(now)
-            .map_or(inbox, |at| at.min(inbox))
+        self.schedule.next_time(now).unwrap_or(inbox).min(inbox)
     }
 
     fn apply(&mut self, update: Update) {
@@ -179,10 +177,7 @@ impl Daemon {
         let new = Arc::new(Published { verdict, events });
         let old = self.published.send_replace(Arc::clone(&new));
         self.published_at = Instant::now();
-        log::changes(
-            &old.verdict,
-            &new.verdict,
-            &std::mem::take(&mut knowledge.news),
-        );
+        let news = std::mem::take(&mut knowledge.news);
+        log::changes(&old.verdict, &new.verdict, &news);
     }
 }

@@ -12,14 +12,14 @@ const NOTICE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Pulse {
     alive_until: watch::Sender<Instant>,
-    last_notice: Option<Instant>,
+    next_notice: Instant,
 }
 
 impl Pulse {
     pub fn new() -> Self {
         Self {
             alive_until: watch::Sender::new(Instant::now() + MAX_STANDSTILL),
-            last_notice: None,
+            next_notice: Instant::now(),
         }
     }
 
@@ -39,11 +39,8 @@ impl Pulse {
                 "the exporter stood still: it was stopped, or a file did not answer"
             );
         }
-        if self
-            .last_notice
-            .is_none_or(|at| now - at >= NOTICE_INTERVAL)
-        {
-            self.last_notice = Some(now);
+        if self.next_notice <= now {
+            self.next_notice = now + NOTICE_INTERVAL;
             os::tell_service_manager(os::Notice::Alive);
         }
     }

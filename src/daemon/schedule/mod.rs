@@ -79,13 +79,11 @@ impl Schedule {
 
     fn due_drivers<'a>(&self, state: &'a State, now: Instant) -> impl Iterator<Item = &'a Driver> {
         state.installed().filter(move |Driver { name, .. }| {
+            let last = self.last_enumeration.get(name);
             state.pause() != Some(PauseScope::All)
                 && state.usable_driver(name).is_some()
                 && !self.enumerating.contains(name)
-                && self
-                    .last_enumeration
-                    .get(name)
-                    .is_none_or(|&at| at + self.interval_of(state, name) <= now)
+                && last.is_none_or(|&at| at + self.interval_of(state, name) <= now)
         })
     }
 
@@ -99,11 +97,8 @@ impl Schedule {
     }
 
     pub fn note_verdict(&mut self, verdict: &Verdict) {
-        let critical = verdict
-            .problems
-            .iter()
-            .filter(|problem| problem.status() == Status::Critical);
-        self.troubled = critical
+        self.troubled = (verdict.problems.iter())
+            .filter(|problem| problem.status() == Status::Critical)
             .filter_map(|problem| problem.subject.driver().cloned())
             .collect();
     }
@@ -115,19 +110,18 @@ impl Schedule {
         now: Instant,
     ) -> Option<(&'a Driver, &'a Device, HostLoad)> {
         self.notice_changes(state, now);
-        let ready = self
-            .due(state, now)
-            .filter(|it| self.probing.is_none() && !it.live.awaits_nvml);
+        if self.probing.is_some() {
+            return None;
+        }
+        let ready = self.due(state, now).filter(|it| !it.live.awaits_nvml);
         let device = ready.min_by_key(|it| (self.time_of(it), it.probes.last_success))?;
         let driver = state.usable_driver(&device.driver)?;
         self.probing = Some(device.live.handle);
         self.urgent.remove(&device.live.handle);
         // A host is often loaded as it starts, and its CPU would then never be probed.
-        let first = !self.probed.contains(&device.live.handle);
-        let host_load = if first {
-            HostLoad::Ignore
-        } else {
-            HostLoad::Respect
+        let host_load = match self.probed.contains(&device.live.handle) {
+            true => HostLoad::Respect,
+            false => HostLoad::Ignore,
         };
         Some((driver, device, host_load))
     }
@@ -135,10 +129,8 @@ impl Schedule {
     /// None for a device that is due at once.
     fn time_of(&self, device: &Device) -> Option<Instant> {
         let handle = &device.live.handle;
-        self.next_probe
-            .get(handle)
-            .copied()
-            .filter(|_| !self.urgent.contains(handle))
+        let planned = self.next_probe.get(handle).copied();
+        planned.filter(|_| !self.urgent.contains(handle))
     }
 
     fn due<'a>(&self, state: &'a State, now: Instant) -> impl Iterator<Item = &'a Device> {
@@ -153,38 +145,27 @@ impl Schedule {
     /// For an epilog that waits for them.
     pub fn due_cards(&self, state: &State, now: Instant) -> Vec<Text> {
         let running = self.probing.and_then(|handle| state.device(handle));
-        let free = self
-            .due(state, now)
-            .chain(running)
-            .filter(|it| Hold::on(state.holds(), it).is_none());
+        let due = self.due(state, now).chain(running);
+        let free = due.filter(|it| Hold::on(state.holds(), it).is_none());
         free.map(Device::card).collect()
     }
 
     fn notice_changes(&mut self, state: &State, now: Instant) {
         let earlier = std::mem::take(&mut self.working);
-        for device in state
-            .devices()
-            .iter()
-            .filter(|device| device.is_available() != Some(false) && device.live.fault.is_none())
-        {
-            let (handle, has_failed) = (device.live.handle, device.probes.failure().is_some());
-            let driver_version = device.description.driver_version.clone();
-            match earlier
-                .get(&handle)
-                .filter(|look| look.driver_version == driver_version)
-            {
+        let is_working = |it: &&Device| it.is_available() != Some(false) && it.live.fault.is_none();
+        for device in state.devices().iter().filter(is_working) {
+            let look = Look {
+                driver_version: device.description.driver_version.clone(),
+                has_failed: device.probes.failure().is_some(),
+            };
+            let before = earlier.get(&device.live.handle);
+            match before.filter(|it| it.driver_version == look.driver_version) {
                 // It is back, perhaps from a reset, or it has a new driver.
-                None => self.probe_at_once([handle]),
-                Some(look) if look.has_failed != has_failed => self.follow_up(state, device, now),
+                None => self.probe_at_once([device.live.handle]),
+                Some(it) if it.has_failed != look.has_failed => self.follow_up(state, device, now),
                 Some(_) => {}
             }
-            self.working.insert(
-                handle,
-                Look {
-                    driver_version,
-                    has_failed,
-                },
-            );
+            self.working.insert(device.live.handle, look);
         }
     }
 
@@ -192,15 +173,12 @@ impl Schedule {
     /// compiler. After a recovery, those that still fail must not be left so until they alert.
     fn follow_up(&mut self, state: &State, device: &Device, now: Instant) {
         let soon = now + self.retry().min(MAX_FOLLOW_UP_DELAY);
-        for other in state
-            .devices()
-            .iter()
-            .filter(|other| other.driver == device.driver)
-        {
-            if device.probes.failure().or(other.probes.failure()).is_some() {
-                self.next_probe
-                    .entry(other.live.handle)
-                    .and_modify(|at| *at = soon.min(*at));
+        for other in state.devices() {
+            if other.driver == device.driver
+                && device.probes.failure().or(other.probes.failure()).is_some()
+                && let Some(at) = self.next_probe.get_mut(&other.live.handle)
+            {
+                *at = soon.min(*at);
             }
         }
     }
@@ -270,11 +248,8 @@ impl Schedule {
     pub fn next_time(&self, now: Instant) -> Option<Instant> {
         let enumerations = (self.last_enumeration.values())
             .flat_map(|&at| [at + self.enumerate_interval, at + self.asleep_interval]);
-        let others = self
-            .next_probe
-            .values()
-            .chain(&self.next_discovery)
-            .copied();
-        enumerations.chain(others).filter(|&at| at > now).min()
+        let others = self.next_probe.values().chain(&self.next_discovery);
+        let times = enumerations.chain(others.copied());
+        times.filter(|&at| at > now).min()
     }
 }
