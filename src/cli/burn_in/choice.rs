@@ -8,14 +8,14 @@ use super::trial::Trial;
 use crate::cli::terminal;
 use crate::host::load::Load;
 use crate::model::{Device, ProbeOutcome, Selector, SkipReason, Snapshot, Text, by_card};
+use crate::monitor::Monitor;
 use crate::properties;
-use crate::store::{Lock, LockName, StateDirectory};
+use crate::store::{Lock, LockName};
 
 /// One card.
 pub struct Chosen {
     /// Its device under one platform, or its partitions.
     pub trials: Vec<Trial>,
-    pub locks: Vec<Lock>,
     /// Under every platform.
     ids: Vec<Text>,
 }
@@ -37,18 +37,13 @@ pub fn cards(snapshot: &Snapshot, only: Option<&Selector>) -> Vec<Chosen> {
     let choose = |views: Vec<Vec<&Device>>| {
         let ids = views.iter().flatten().map(|device| device.id.clone());
         let ids = ids.sorted().dedup().collect();
-        let wanted = views
-            .into_iter()
-            .map(|view| view.into_iter().filter(is_wanted));
-        let best =
-            (wanted.map(Vec::from_iter).filter(|view| !view.is_empty())).min_by_key(|view| {
-                Reverse(view.iter().filter(|device| can_be_tested(device)).count())
-            })?;
-        Some(Chosen {
-            trials: best.into_iter().map(Trial::new).collect(),
-            locks: Vec::new(),
-            ids,
-        })
+        let testable = |view: &[&Device]| view.iter().filter(|it| can_be_tested(it)).count();
+        let best = (views.into_iter())
+            .map(|view| view.into_iter().filter(is_wanted).collect_vec())
+            .filter(|view| !view.is_empty())
+            .min_by_key(|view| Reverse(testable(view)))?;
+        let trials = best.into_iter().map(Trial::new).collect();
+        Some(Chosen { trials, ids })
     };
     cards.into_iter().filter_map(choose).collect()
 }
@@ -63,15 +58,16 @@ impl Chosen {
         (self.trials.iter()).any(|trial| trial.device.description.is_cpu())
     }
 
-    /// Takes its locks, or ends its trials as busy.
-    pub fn claim(&mut self, directory: &StateDirectory, load: Option<Load>, has_daemon: bool) {
+    /// Gives its locks, or ends its trials as busy.
+    pub fn claim(&mut self, monitor: &Monitor, load: Option<Load>) -> Vec<Lock> {
+        let (directory, mut locks) = (&monitor.rounds.settings.directory, Vec::new());
         let mut busy =
             (load.filter(|load| self.is_cpu() && load.is_high())).map(|it| it.to_string());
         for id in &self.ids {
             match directory.try_lock(LockName::BurnIn(id)) {
-                Ok(Some(lock)) => self.locks.push(lock),
+                Ok(Some(lock)) => locks.push(lock),
                 Ok(None) => busy = Some("another burn-in is testing it".into()),
-                Err(error) if has_daemon => {
+                Err(error) if monitor.has_daemon() => {
                     let text = format!("the daemon's probes cannot be kept off {id}: {error}");
                     terminal::warn(&text);
                 }
@@ -79,10 +75,11 @@ impl Chosen {
             }
         }
         if let Some(cause) = busy {
-            self.locks.clear();
+            locks.clear();
             for trial in &mut self.trials {
                 (trial.outcome).get_or_insert(ProbeOutcome::skipped(SkipReason::Busy, &*cause));
             }
         }
+        locks
     }
 }

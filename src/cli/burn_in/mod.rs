@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use clap::Args;
+use itertools::Itertools;
 
 use super::flags::Flags;
 use super::{terminal, testing, values};
@@ -85,15 +86,11 @@ impl BurnInCommand {
         // Once, before this command's own workers load the host.
         let has_a_cpu = cards.iter().any(choice::Chosen::is_cpu);
         let load = (has_a_cpu && !self.force).then(Load::sample).flatten();
-        for card in &mut cards {
-            card.claim(&directory, load, monitor.has_daemon());
-        }
+        let claims = cards.iter_mut().map(|card| card.claim(&monitor, load));
+        let locks: Vec<_> = claims.collect();
         drop(turn);
 
-        let (locks, trials): (Vec<_>, Vec<_>) = (cards.into_iter())
-            .map(|card| (card.locks, card.trials))
-            .unzip();
-        let mut trials: Vec<_> = trials.into_iter().flatten().collect();
+        let mut trials: Vec<_> = cards.into_iter().flat_map(|card| card.trials).collect();
         self.burn(&mut monitor, &mut trials).await;
         drop(locks);
         let verdict = monitor.verdict().await;
@@ -101,19 +98,16 @@ impl BurnInCommand {
         if let Err(error) = report::print(&trials, &verdict, self.json) {
             terminal::complain("error", &format!("cannot print the results: {error}"));
         }
-        Ok(trials
-            .iter()
-            .map(Trial::grade)
-            .max()
-            .unwrap_or(Grade::NotTested))
+        let worst = trials.iter().map(Trial::grade).max();
+        Ok(worst.unwrap_or(Grade::NotTested))
     }
 
     async fn burn(&self, monitor: &mut Monitor, trials: &mut [Trial]) {
         let mut watch = Watch::new(monitor);
         self.start(monitor, trials);
         let began = Instant::now();
-        let mut unrecorded =
-            Vec::from_iter((0..trials.len()).filter(|&at| trials[at].outcome.is_none()));
+        let running = trials.iter().positions(|trial| trial.outcome.is_none());
+        let mut unrecorded: Vec<_> = running.collect();
         while trials.iter().any(|trial| trial.outcome.is_none()) {
             let meanwhile = |monitor: &mut Monitor| {
                 watch.tick(monitor);
@@ -122,10 +116,8 @@ impl BurnInCommand {
             let Ok(Some(Tested { device, outcome })) = monitor.next_result(meanwhile).await else {
                 break;
             };
-            let Some(at) = trials
-                .iter()
-                .position(|it| it.device.live.handle == device.live.handle)
-            else {
+            let is_its = |trial: &Trial| trial.device.live.handle == device.live.handle;
+            let Some(at) = trials.iter().position(is_its) else {
                 continue;
             };
             trials[at].end(device, outcome, began.elapsed());
@@ -145,16 +137,10 @@ impl BurnInCommand {
         }
         watch.take_in(monitor);
         for trial in trials.iter_mut().filter(|trial| trial.outcome.is_none()) {
-            let device = monitor
-                .state()
-                .device(trial.device.live.handle)
-                .unwrap_or(&trial.device)
-                .clone();
-            trial.end(
-                device,
-                ProbeOutcome::Discarded("it was interrupted".into()),
-                began.elapsed(),
-            );
+            let latest = monitor.state().device(trial.device.live.handle);
+            let device = latest.unwrap_or(&trial.device).clone();
+            let outcome = ProbeOutcome::Discarded("it was interrupted".into());
+            trial.end(device, outcome, began.elapsed());
         }
         for at in unrecorded {
             self.record(monitor, trials, at, &watch).await;
@@ -177,18 +163,16 @@ impl BurnInCommand {
     }
 
     fn start(&self, monitor: &mut Monitor, trials: &mut [Trial]) {
-        let shares_host_memory = |trial: &&Trial| {
-            let reading = trial.device.live.reading.as_ref();
-            trial.outcome.is_none()
-                && reading
-                    .is_some_and(|it| properties::shares_host_memory(&it.reported, &it.properties))
-        };
+        let running = (trials.iter_mut().filter(|it| it.outcome.is_none())).collect_vec();
+        let sharers = (running.iter())
+            .filter_map(|trial| trial.device.live.reading.as_ref())
+            .filter(|it| properties::shares_host_memory(&it.reported, &it.properties));
         let burn_in = BurnIn {
             length: self.length,
             memory: self.memory,
-            sharers: trials.iter().filter(shares_host_memory).count() as u64,
+            sharers: sharers.count() as u64,
         };
-        for trial in trials.iter_mut().filter(|trial| trial.outcome.is_none()) {
+        for trial in running {
             if !monitor.start(&trial.device, Test::BurnIn(burn_in)) {
                 trial.leave_out("its driver cannot be used");
             }
@@ -198,22 +182,16 @@ impl BurnInCommand {
     fn progress(&self, trials: &[Trial], began: Instant) -> String {
         let running = trials.iter().filter(|trial| trial.outcome.is_none());
         let mut line = format!("Testing {}", units::counted(running.count(), "device"));
-        match trials
+        let failed = trials
             .iter()
-            .filter(|trial| trial.grade() == Grade::Failed)
-            .count()
-        {
-            0 => {}
-            failed => line += &format!(", {failed} failed"),
+            .filter(|it| it.grade() == Grade::Failed)
+            .count();
+        if failed > 0 {
+            line += &format!(", {failed} failed");
         }
-        match self.length.saturating_sub(began.elapsed()).as_secs() {
-            0 => line + ": finishing the last pass",
-            left => {
-                line + &format!(
-                    ": {} left",
-                    humantime::format_duration(Duration::from_secs(left))
-                )
-            }
+        match Duration::from_secs(self.length.saturating_sub(began.elapsed()).as_secs()) {
+            Duration::ZERO => line + ": finishing the last pass",
+            left => format!("{line}: {} left", humantime::format_duration(left)),
         }
     }
 }

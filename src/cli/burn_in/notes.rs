@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::trial::Trial;
 use crate::health::{Kind, Problem};
-use crate::model::{Findings, Text, units};
+use crate::model::{Findings, Labels, Text, units};
 use crate::monitor::Monitor;
 
 const SLOW_SHARE: f64 = 0.7;
@@ -42,55 +42,39 @@ impl Watch {
                 problem.kind,
                 Kind::DeviceUnavailable | Kind::HardwareErrors | Kind::Slow
             );
-            if is_reported
-                && !self
-                    .before
-                    .iter()
-                    .chain(&self.since)
-                    .any(|known| known.text == problem.text)
-            {
+            let mut known = self.before.iter().chain(&self.since);
+            if is_reported && !known.any(|it| it.text == problem.text) {
                 self.since.push(problem);
             }
         }
     }
 
     pub fn notes_on(&self, trial: &Trial) -> impl Iterator<Item = Text> {
-        let own = self.since.iter().filter(|it| {
-            it.subject
-                .labels()
-                .is_some_and(|card| card.card() == trial.device.card())
-        });
+        let card = Some(trial.device.card());
+        let own =
+            (self.since.iter()).filter(move |it| it.subject.labels().map(Labels::card) == card);
         own.map(|problem| format!("meanwhile, {}", problem.text).into())
     }
 }
 
 pub fn on_speed(trial: &Trial, all: &[Trial], length: Duration) -> Vec<Text> {
-    let is_twin = |other: &&Trial| {
-        other.device.id != trial.device.id
-            && other
-                .device
-                .description
-                .is_twin_of(&trial.device.description)
-    };
+    if length < MIN_LENGTH {
+        return Vec::new();
+    }
+    let (device, findings) = (&trial.device, trial.findings());
+    let others = all.iter().filter(|it| it.device.id != device.id);
+    let twins = others.filter(|it| it.device.description.is_twin_of(&device.description));
     let against_twins =
         |name, figure: fn(&Findings) -> Option<f64>, in_words: fn(f64) -> String| {
-            let median = units::median(
-                all.iter()
-                    .filter(is_twin)
-                    .filter_map(|it| figure(it.findings()))
-                    .collect(),
-            )?;
-            let own = figure(trial.findings()).filter(|&own| own < SLOW_SHARE * median)?;
+            let theirs = twins.clone().filter_map(|it| figure(it.findings()));
+            let median = units::median(theirs.collect())?;
+            let own = figure(findings).filter(|&own| own < SLOW_SHARE * median)?;
+            let (own, median) = (in_words(own), in_words(median));
             Some(format!(
-                "it is slower than its twins: {name} {}, against their {}",
-                in_words(own),
-                in_words(median)
+                "it is slower than its twins: {name} {own}, against their {median}"
             ))
         };
-    let slowed = trial
-        .findings()
-        .rate_end_to_start
-        .filter(|&share| share < SLOW_SHARE);
+    let slowed = findings.rate_end_to_start.filter(|&it| it < SLOW_SHARE);
     let notes = [
         against_twins(
             "it verified",
@@ -99,16 +83,9 @@ pub fn on_speed(trial: &Trial, all: &[Trial], length: Duration) -> Vec<Text> {
         ),
         against_twins("its fp32 ended at", |it| it.end_rate, units::rate),
         slowed.map(|share| {
-            format!(
-                "it slowed to {:.0}% of its first rate; look at its cooling and power",
-                share * 100.0
-            )
+            let percent = share * 100.0;
+            format!("it slowed to {percent:.0}% of its first rate; look at its cooling and power")
         }),
     ];
-    notes
-        .into_iter()
-        .flatten()
-        .filter(|_| length >= MIN_LENGTH)
-        .map(Text::from)
-        .collect()
+    notes.into_iter().flatten().map(Text::from).collect()
 }
