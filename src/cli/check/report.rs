@@ -1,7 +1,5 @@
 //! What `check` prints.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -51,25 +49,14 @@ enum Reason {
 
 impl Report {
     pub fn new(host: &Readiness, devices: Vec<DeviceJson>) -> Self {
-        let expected = host
-            .settings
-            .expect
-            .iter()
-            .map(|expectation| expectation.count);
-        let doubts = host
-            .doubts()
-            .into_iter()
-            .map(|doubt| ProblemJson::untold(Status::Unknown, doubt));
+        let expected = host.settings.expect.iter().map(|it| it.count);
+        let problems = host.problems.iter().map(ProblemJson::from);
+        let doubts = host.doubts().into_iter().map(doubt);
         Self {
             status: host.status(),
             summary: String::new(),
             fit_for_jobs: host.is_fit_for_jobs(),
-            problems: host
-                .problems
-                .iter()
-                .map(ProblemJson::from)
-                .chain(doubts)
-                .collect(),
+            problems: problems.chain(doubts).collect(),
             not_probed: Vec::new(),
             expected_devices: expected.fold(0, usize::saturating_add),
             devices,
@@ -82,7 +69,7 @@ impl Report {
             status: Status::Unknown,
             summary: String::new(),
             fit_for_jobs: None,
-            problems: vec![ProblemJson::untold(Status::Unknown, cause)],
+            problems: vec![doubt(cause.into())],
             not_probed: Vec::new(),
             expected_devices: 0,
             devices: Vec::new(),
@@ -108,10 +95,9 @@ impl Report {
                 None if device.is_present() => Reason::Excluded,
                 None => Reason::Missing,
             };
-            let (device_id, platform) = (device.id.clone(), device.description.platform.clone());
             self.not_probed.push(NotProbed {
-                device_id,
-                platform,
+                device_id: device.id.clone(),
+                platform: device.description.platform.clone(),
                 reason,
             });
         }
@@ -145,35 +131,22 @@ impl Report {
             }
         }
         self.problems.sort_by_key(|entry| entry.status);
-        let pause = self
-            .pause
-            .take()
-            .map(|pause| ProblemJson::untold(Status::Unknown, pause));
-        self.problems.splice(..0, pause);
+        self.problems.splice(..0, self.pause.take().map(doubt));
         let status = self.status;
         let count = |is_so: fn(&&DeviceJson) -> bool| self.devices.iter().filter(is_so).count();
-        let present = (status == Status::Ok).then(|| {
-            format!(
-                "{} present",
-                units::counted(count(|it| it.present), "device")
-            )
-        });
+        let present = units::counted(count(|it| it.present), "device");
+        let present = (status == Status::Ok).then(|| format!("{present} present"));
         let untested = match count(|it| it.probe.not_tested) {
             0 => String::new(),
             count => format!("; {count} not tested"),
         };
         let problems = self.problems.iter().map(|entry| entry.text.to_string());
-        self.summary = summary(
-            present.into_iter().chain(problems).chain(notes).collect(),
-            &untested,
-        );
+        let parts = present.into_iter().chain(problems).chain(notes).collect();
+        self.summary = summary(parts, &untested);
+        let word = status.to_string().to_uppercase();
         let line = match json {
             true => serde_json::to_string(&self).unwrap_or_default(),
-            false => format!(
-                "OPENCL {}: {}",
-                status.to_string().to_uppercase(),
-                self.summary
-            ),
+            false => format!("OPENCL {word}: {}", self.summary),
         };
         // The status is the answer, with or without the line.
         let _ = terminal::print(&(line + "\n"));
@@ -186,27 +159,23 @@ impl Report {
     }
 
     fn not_probed_texts(&self) -> Vec<(Reason, String)> {
-        let mut groups = BTreeMap::<_, Vec<&str>>::new();
-        for device in &self.not_probed {
-            groups
-                .entry(device.reason)
-                .or_default()
-                .push(&device.device_id);
-        }
-        let text = |(reason, ids): (Reason, Vec<&str>)| {
-            let ids = ids.into_iter().unique().collect_vec();
+        let reasons = self.not_probed.iter().map(|device| device.reason);
+        let text = |reason| {
+            let devices = self.not_probed.iter().filter(|it| it.reason == reason);
+            let ids = devices.map(|it| &*it.device_id).unique().collect_vec();
             let who = if ids.len() > MAX_IDS_NAMED {
                 units::counted(ids.len(), "device")
             } else {
                 ids.join(", ")
             };
-            (
-                reason,
-                format!("{who} not probed ({})", units::in_words(reason)),
-            )
+            format!("{who} not probed ({})", units::in_words(reason))
         };
-        groups.into_iter().map(text).collect()
+        reasons.sorted().dedup().map(|it| (it, text(it))).collect()
     }
+}
+
+fn doubt(cause: Text) -> ProblemJson {
+    ProblemJson::untold(Status::Unknown, cause)
 }
 
 /// As many of the parts as fit, and how many more there are.

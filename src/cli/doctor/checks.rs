@@ -15,27 +15,19 @@ fn critical_if(harms: bool) -> Status {
 
 pub fn rights(facts: &Facts) -> Option<SetupProblem> {
     let group = &facts.barred_nodes.first()?.group;
-    let nodes: Vec<_> = facts
-        .barred_nodes
-        .iter()
+    let nodes = (facts.barred_nodes.iter())
         .map(|node| format!("{} (group {})", node.path.display(), node.group))
-        .collect();
+        .join(", ");
+    let text = format!("This user has no permission on {nodes}.");
     let remedy = format!(
         "Join the group (`sudo usermod -aG {group} USER`) and log in again. A container needs `--device` and `--group-add`. \
          Inside a batch job, the other jobs' GPUs are barred on purpose."
     );
-    Some(SetupProblem::critical(
-        format!("This user has no permission on {}.", nodes.join(", ")),
-        remedy,
-    ))
+    Some(SetupProblem::critical(text, remedy))
 }
 
 pub fn loader(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
-    if snapshot
-        .drivers
-        .iter()
-        .any(|driver| driver.up == Some(true))
-    {
+    if snapshot.drivers.iter().any(|it| it.up == Some(true)) {
         return None;
     }
     if !facts.has_loader {
@@ -49,62 +41,46 @@ pub fn loader(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
 
 /// A vendor's library or card that gives no device: the usual fault in a container.
 pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
-    let served = |vendor| {
-        snapshot
-            .listed_gpus()
-            .any(|gpu| gpu.maker() == Some(vendor))
-    };
+    let served = |vendor| snapshot.listed_gpus().any(|it| it.maker() == Some(vendor));
     let mut problems = Vec::new();
     for library in &facts.unregistered {
-        if library
-            .vendor
-            .map_or(snapshot.devices.is_empty(), |vendor| !served(vendor))
-        {
-            let path = library.path.display();
-            let file = facts.vendors_folder.join(library.icd_name);
-            problems.push(SetupProblem::new(
-                critical_if(library.vendor.is_some() || snapshot.drivers.is_empty()),
-                format!("{path} is installed, but no .icd file names it."),
-                format!(
-                    "mkdir -p {} && echo {path} > {}.icd",
-                    facts.vendors_folder.display(),
-                    file.display()
-                ),
-            ));
+        if library.vendor.map_or(!snapshot.devices.is_empty(), served) {
+            continue;
         }
+        let (path, folder) = (library.path.display(), facts.vendors_folder.display());
+        let file = facts.vendors_folder.join(library.icd_name);
+        problems.push(SetupProblem::new(
+            critical_if(library.vendor.is_some() || snapshot.drivers.is_empty()),
+            format!("{path} is installed, but no .icd file names it."),
+            format!("mkdir -p {folder} && echo {path} > {}.icd", file.display()),
+        ));
     }
-    for card in facts
-        .gpus
-        .iter()
-        .filter(|card| !card.kernel_driver.as_ref().is_some_and(is_pass_through))
-    {
-        let is_here = |device: &Device| device.description.pci_address == Some(card.address);
+    for card in &facts.gpus {
+        let (address, vendor, kernel_driver) =
+            (card.address, card.vendor, card.kernel_driver.as_ref());
+        if kernel_driver.is_some_and(is_pass_through) {
+            continue;
+        }
+        let is_here = |device: &Device| device.description.pci_address == Some(address);
         // A driver that gives no addresses may be serving any card of its vendor.
         let maybe_served = snapshot
             .listed_gpus()
-            .any(|gpu| gpu.pci_address.is_none() && gpu.maker() == Some(card.vendor));
+            .any(|gpu| gpu.pci_address.is_none() && gpu.maker() == Some(vendor));
         // Whether it is a problem is for the verdict to say. This only adds what is lacking.
-        let is_judged = snapshot
-            .unlisted
-            .iter()
-            .any(|gpu| gpu.address == card.address);
-        let is_installed = served(card.vendor)
-            || snapshot.has_driver_of(card.vendor)
-            || (card.vendor == GpuVendor::Nvidia && facts.nvidia_library_version.is_some())
-            || facts
-                .unregistered
-                .iter()
-                .any(|it| it.vendor == Some(card.vendor));
+        let is_judged = snapshot.unlisted.iter().any(|gpu| gpu.address == address);
+        let is_installed = served(vendor)
+            || snapshot.has_driver_of(vendor)
+            || (vendor == GpuVendor::Nvidia && facts.nvidia_library_version.is_some())
+            || (facts.unregistered.iter()).any(|it| it.vendor == Some(vendor));
         let is_told = is_judged && is_installed && !snapshot.devices.is_empty();
         if maybe_served || is_told || snapshot.all_devices().any(is_here) {
             continue;
         }
-        let holder = holder(card.kernel_driver.as_ref());
+        let holder = holder(kernel_driver);
         let what = format!(
-            "The {} GPU at {} ({holder}) is on the bus, but no OpenCL driver lists it.",
-            card.vendor, card.address
+            "The {vendor} GPU at {address} ({holder}) is on the bus, but no OpenCL driver lists it."
         );
-        let driver = match card.vendor {
+        let driver = match vendor {
             GpuVendor::Nvidia => "NVIDIA's driver with nvidia.icd naming libnvidia-opencl.so.1",
             GpuVendor::Amd => "ROCm's OpenCL runtime, or Mesa's rusticl",
             GpuVendor::Intel => "intel-opencl-icd, or Mesa's rusticl",
@@ -117,33 +93,26 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
             false => format!("If jobs should use it, install {driver}."),
         };
         let remedy = format!("{advice} A container also needs the device passed in.");
-        problems.push(SetupProblem::new(
-            critical_if(snapshot.devices.is_empty()),
-            what,
-            remedy,
-        ));
+        let status = critical_if(snapshot.devices.is_empty());
+        problems.push(SetupProblem::new(status, what, remedy));
     }
     problems
 }
 
 pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
     let has_gpu = snapshot.listed_gpus().next().is_some();
-    let any_missing = !snapshot
-        .devices
-        .iter()
-        .all(|it| it.is_present() || it.is_hidden_by_mig());
+    let is_missing = |it: &Device| !it.is_present() && !it.is_hidden_by_mig();
+    let any_missing = snapshot.devices.iter().any(is_missing);
     let mut problems = Vec::new();
     for (name, value) in &facts.hiding_variables {
         let hides_all = value.is_empty() || value.starts_with('-');
+        let unset = words::unset(name);
         problems.push(SetupProblem::new(
             critical_if(hides_all || any_missing || snapshot.devices.is_empty()),
             format!(
                 "{name} is set to \"{value}\", which hides every device that it does not name."
             ),
-            format!(
-                "{}, unless a batch system set it for this job.",
-                words::unset(name)
-            ),
+            format!("{unset}, unless a batch system set it for this job."),
         ));
     }
     let mut platforms = snapshot.drivers.iter().flat_map(|driver| &driver.platforms);
@@ -151,10 +120,8 @@ pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
         platform.devices.is_empty()
             && &*properties::platform_name(&platform.properties) == "rusticl"
     }) {
-        let setting = facts
-            .rusticl_enable
-            .as_ref()
-            .map_or("not set".into(), |value| format!("\"{value}\""));
+        let value = facts.rusticl_enable.as_ref();
+        let setting = value.map_or("not set".into(), |value| format!("\"{value}\""));
         problems.push(SetupProblem::new(
             critical_if(snapshot.devices.is_empty() || (!has_gpu && !facts.gpus.is_empty())),
             format!("rusticl lists no device, and RUSTICL_ENABLE is {setting}."),
@@ -183,10 +150,8 @@ pub fn folders(facts: &Facts) -> Vec<SetupProblem> {
         ),
     ];
     let problem = |(cause, what, remedy): (&Option<_>, &str, &str)| {
-        Some(SetupProblem::critical(
-            format!("{what}: {}.", cause.as_ref()?),
-            remedy,
-        ))
+        let text = format!("{what}: {}.", cause.as_ref()?);
+        Some(SetupProblem::critical(text, remedy))
     };
     errors.into_iter().filter_map(problem).collect()
 }

@@ -14,12 +14,11 @@ use crate::cli::variables;
 use crate::health::setup::SetupProblem;
 use crate::health::{RUN_DOCTOR, Status};
 use crate::host::cache::Cache;
-use crate::host::{self};
 use crate::model::facts::Facts;
 use crate::model::{Text, Timestamp, units};
 use crate::monitor::Purpose;
-use crate::os;
 use crate::store::Access;
+use crate::{host, os};
 
 pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCode> {
     let rounds = flags.rounds(Access::Read);
@@ -53,45 +52,29 @@ pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCo
     let mut needs_mending = entries.iter().any(|entry| entry.status == Status::Critical);
     for problem in &verdict.problems {
         needs_mending |= problem.kind.needs_mending();
-        let text = format!(
-            "{} [{}, for {}]",
-            problem.text,
-            problem.kind,
-            units::long_time(problem.stood_for())
-        );
+        let age = units::long_time(problem.stood_for());
+        let text = format!("{} [{}, for {age}]", problem.text, problem.kind);
         let remedy = problem.remedy.replace(&format!(" {RUN_DOCTOR}"), "");
         entries.push(SetupProblem::new(problem.status(), text, remedy));
     }
     entries.sort_by_key(|entry| entry.status);
 
     let mut text = String::new();
-    for driver in verdict
-        .snapshot
-        .drivers
-        .iter()
-        .filter(|driver| !driver.platforms.is_empty())
-    {
+    let drivers = verdict.snapshot.drivers.iter();
+    for driver in drivers.filter(|driver| !driver.platforms.is_empty()) {
         let devices = units::counted(driver.listed_devices(), "device");
-        text += &line(
-            Status::Ok,
-            "ok",
-            &format!("Driver {} answers, with {devices}.", driver.name),
-        );
+        let answers = format!("Driver {} answers, with {devices}.", driver.name);
+        text += &line(Status::Ok, "ok", &answers);
     }
     for entry in &entries {
-        let label = if entry.status == Status::Ok {
-            "note".into()
-        } else {
-            entry.status.to_string()
+        let label = match entry.status {
+            Status::Ok => "note".into(),
+            status => status.to_string(),
         };
         text += &line(entry.status, &label, &entry.text);
         text += &line(Status::Ok, "", &format!("Remedy: {}", entry.remedy));
     }
-    text += &match entries
-        .iter()
-        .filter(|entry| entry.status != Status::Ok)
-        .count()
-    {
+    text += &match entries.iter().filter(|it| it.status != Status::Ok).count() {
         0 => "No problem found.\n".to_owned(),
         count => format!("{} found.\n", units::counted(count, "problem")),
     };
@@ -100,8 +83,6 @@ pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCo
 }
 
 fn line(status: Status, label: &str, text: &str) -> String {
-    format!(
-        "{}  {text}\n",
-        paint(style_of(status), format!("{label:8}"))
-    )
+    let label = paint(style_of(status), format!("{label:8}"));
+    format!("{label}  {text}\n")
 }

@@ -47,20 +47,12 @@ pub fn cause(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
 
 /// A card that is no longer listed has the problem of its absence, which does not tell this.
 pub fn faults(snapshot: &Snapshot) -> impl Iterator<Item = SetupProblem> {
-    let missing = snapshot
-        .devices
-        .iter()
-        .filter(|it| !it.is_present() && !it.is_hidden_by_mig());
+    let is_missing = |it: &&Device| !it.is_present() && !it.is_hidden_by_mig();
+    let missing = snapshot.devices.iter().filter(is_missing);
     missing.filter_map(|device| {
-        let text = format!(
-            "Of {}, NVML says that {}.",
-            Labels::from(device),
-            device.live.fault?
-        );
-        Some(SetupProblem::new(
-            Status::Ok,
-            text,
-            "Drain the host, and reboot it.",
-        ))
+        let (fault, card) = (device.live.fault?, Labels::from(device));
+        let text = format!("Of {card}, NVML says that {fault}.");
+        let remedy = "Drain the host, and reboot it.";
+        Some(SetupProblem::new(Status::Ok, text, remedy))
     })
 }

@@ -9,11 +9,9 @@ use crate::model::{PauseScope, Snapshot, Timestamp};
 
 /// Causes before their effects.
 pub fn problems(facts: &Facts, snapshot: &Snapshot, now: Timestamp) -> Vec<SetupProblem> {
-    let mut problems: Vec<_> = checks::rights(facts)
-        .into_iter()
-        .chain(nvidia::cause(facts, snapshot))
-        .chain(nvidia::faults(snapshot))
-        .collect();
+    let mut problems = Vec::from_iter(checks::rights(facts));
+    problems.extend(nvidia::cause(facts, snapshot));
+    problems.extend(nvidia::faults(snapshot));
     if snapshot.pause() != Some(PauseScope::All) {
         problems.extend(checks::loader(facts, snapshot));
         problems.extend(checks::unused_hardware(facts, snapshot));
@@ -23,10 +21,8 @@ pub fn problems(facts: &Facts, snapshot: &Snapshot, now: Timestamp) -> Vec<Setup
     problems.extend(checks::folders(facts));
     problems.extend(checks::daemon(facts, snapshot));
     problems.extend(snapshot.holds.iter().map(|hold| {
-        let remedy = format!(
-            "None while it is needed. To end it sooner: {}.",
-            hold.resume_command()
-        );
+        let command = hold.resume_command();
+        let remedy = format!("None while it is needed. To end it sooner: {command}.");
         SetupProblem::new(Status::Ok, hold.describe(now) + ".", remedy)
     }));
     problems
