@@ -1,15 +1,14 @@
 //! `clear`: ends the problems that only a person can end.
 
-use std::collections::BTreeSet;
-
 use anyhow::bail;
 use clap::Args;
+use itertools::Itertools;
 
 use super::flags::Flags;
 use super::terminal;
 use crate::health::{EventKind, Verdict};
 use crate::model::{Change, Labels, Selector};
-use crate::monitor::Monitor;
+use crate::monitor::{Monitor, Purpose};
 
 /// End wrong_result, flapping and hardware_errors, and take what a device offers now as usual
 ///
@@ -29,7 +28,8 @@ pub struct Clear {
 
 impl Clear {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let mut monitor = flags.monitor_to_change(flags.directory_to_change()).await?;
+        let rounds = flags.rounds_to_change();
+        let mut monitor = flags.monitor(rounds, Purpose::Look).await?;
         monitor.list_unless_watched().await?;
         let before = monitor.verdict().await;
         let changes = self.changes(&monitor, &before)?;
@@ -49,10 +49,8 @@ impl Clear {
                 } else if let Some(card) =
                     event.subject.labels().filter(|card| is_away(&before, card))
                 {
-                    text += &format!(
-                        "Cleared {}, which is not in this host now.\n",
-                        by_identity(card)
-                    );
+                    let card = by_identity(card);
+                    text += &format!("Cleared {card}, which is not in this host now.\n");
                 }
             }
         }
@@ -64,11 +62,8 @@ impl Clear {
         for problem in &after.problems {
             text += &format!("Still open: {}.\n", problem.text);
         }
-        for away in monitor
-            .convictions()
-            .iter()
-            .filter(|it| it.is_away || is_away(&after, &it.card))
-        {
+        let convictions = monitor.convictions().iter();
+        for away in convictions.filter(|it| it.is_away || is_away(&after, &it.card)) {
             let card = by_identity(&away.card);
             text +=
                 &format!("Not cleared: {card} has a wrong result, and is not in this host now.\n");
@@ -80,54 +75,35 @@ impl Clear {
         let (what, devices) = (self.what.as_ref(), monitor.state().devices());
         let is_named = |name: &str| what.is_none_or(|what| what.text().eq_ignore_ascii_case(name));
         let matches = |card: &Labels| what.is_none_or(|what| what.matches_labels(card));
-        let drivers: BTreeSet<_> = devices
-            .iter()
-            .map(|device| &device.driver)
-            .filter(|name| is_named(name))
-            .collect();
+        let drivers = devices.iter().map(|device| device.driver.clone());
+        let drivers = drivers.filter(|name| is_named(name)).sorted().dedup();
+        let mut changes: Vec<_> = drivers.map(Change::ClearDriver).collect();
+        let convictions = monitor.convictions();
         let mut cards: Vec<_> = devices.iter().map(Labels::from).filter(matches).collect();
         cards.retain(|card| !is_away(verdict, card));
         if cards.is_empty() && !self.all {
             // An alert keeps the id that its card had when the problem began.
-            let moved = (verdict.problems.iter()).filter(|it| {
-                it.first_subject
-                    .labels()
-                    .is_some_and(|card| is_named(&card.id))
+            let moved = verdict.problems.iter().filter_map(|problem| {
+                let first = problem.first_subject.labels()?;
+                problem.subject.labels().filter(|_| is_named(&first.id))
             });
-            let away = monitor
-                .convictions()
-                .iter()
-                .map(|it| &it.card)
-                .filter(|card| matches(card));
+            let convicted = convictions.iter().map(|it| &it.card);
+            let away = convicted.filter(|card| matches(card));
             if away.clone().count() > 1 {
-                let cards = Vec::from_iter(away.map(by_identity)).join(", ");
+                let cards = away.map(by_identity).join(", ");
                 bail!(
                     "that names several cards which have left this host. Clear each by its identity: {cards}"
                 );
             }
-            cards.extend(
-                moved
-                    .filter_map(|problem| problem.subject.labels())
-                    .chain(away)
-                    .cloned(),
-            );
+            cards.extend(moved.chain(away).cloned());
         }
         // `rusticl` is a driver and a platform. To clear the driver must not acquit its cards.
-        if !drivers.is_empty() && !self.all {
-            cards.clear();
+        if !changes.is_empty() && !self.all {
+            return Ok(changes);
         }
-        let mut changes: Vec<_> = drivers
-            .into_iter()
-            .cloned()
-            .map(Change::ClearDriver)
-            .collect();
         // One for each card, and for the platform under which it has its wrong result.
-        cards.sort_by_key(|card| {
-            (
-                card.id.clone(),
-                !monitor.convictions().iter().any(|it| it.is_of(card)),
-            )
-        });
+        let is_convicted = |card: &Labels| convictions.iter().any(|it| it.is_of(card));
+        cards.sort_by_key(|card| (card.id.clone(), !is_convicted(card)));
         cards.dedup_by(|card, kept| card.id == kept.id && card.is_same_card(kept));
         changes.extend(cards.into_iter().map(|card| monitor.clearing(card)));
         Ok(changes)
@@ -136,10 +112,7 @@ impl Clear {
 
 fn is_away(verdict: &Verdict, card: &Labels) -> bool {
     let snapshot = &verdict.snapshot;
-    let excluded = snapshot
-        .excluded
-        .iter()
-        .filter(|it| !snapshot.settings.shows(it));
+    let excluded = (snapshot.excluded.iter()).filter(|it| !snapshot.settings.shows(it));
     let mut here = (snapshot.devices.iter().chain(excluded)).chain(snapshot.unconfirmed_cards());
     !here.any(|device| card.is_same_card(&device.into()))
 }

@@ -34,23 +34,19 @@ pub struct Events {
 
 impl Events {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let monitor = flags
-            .monitor(flags.rounds(Access::Read), Purpose::Look)
-            .await?;
+        let rounds = flags.rounds(Access::Read);
+        let monitor = flags.monitor(rounds, Purpose::Look).await?;
         match monitor.unread() {
             [cause, ..] if monitor.events().is_empty() => bail!("{cause}"),
             causes => causes.iter().for_each(|cause| terminal::warn(cause)),
         }
+        let devices = monitor.state().devices();
         let mut events: Vec<_> = monitor.events().iter().collect();
         if let Some(only) = &self.only {
-            let state = monitor.state();
-            let devices = state.devices().iter().filter(|device| only.matches(device));
-            let cards: Vec<_> = devices.map(Labels::from).collect();
+            let mut cards: Vec<_> = devices.iter().map(Labels::from).collect();
+            let is_a_driver = cards.iter().any(|card| names_driver(only, &card.driver));
+            cards.retain(|card| only.matches_labels(card));
             events.retain(|event| is_named(&event.subject, only, &cards));
-            let is_a_driver = state
-                .devices()
-                .iter()
-                .any(|it| it.driver.eq_ignore_ascii_case(only.text()));
             if events.is_empty() && cards.is_empty() && !is_a_driver {
                 terminal::warn(&format!(
                     "no device or driver matches {only}, now or in any event"
@@ -59,7 +55,7 @@ impl Events {
         }
         let now = Timestamp::now();
         events.retain(|event| self.since.is_none_or(|since| now.since(event.at) <= since));
-        let serials = Serials::new(monitor.state().devices(), monitor.events());
+        let serials = Serials::new(devices, monitor.events());
         match (self.json, &events[..]) {
             (true, _) => terminal::print_json(&api::events(events, &serials, &os::host_name()))?,
             (false, []) => terminal::print("No events.\n")?,
@@ -72,31 +68,27 @@ impl Events {
 /// `cards` are those that it matches now. They may have been in other slots before.
 fn is_named(subject: &Subject, only: &Selector, cards: &[Labels]) -> bool {
     let is_of = |card: &Labels| {
-        only.matches_labels(card)
-            || cards
-                .iter()
-                .any(|now| now.has_identity_of(card) == Some(true))
+        let is_same = |now: &Labels| now.has_identity_of(card) == Some(true);
+        only.matches_labels(card) || cards.iter().any(is_same)
     };
-    subject.labels().is_some_and(is_of)
-        || subject
-            .driver()
-            .is_some_and(|driver| driver.eq_ignore_ascii_case(only.text()))
+    subject.labels().is_some_and(is_of) || subject.driver().is_some_and(|it| names_driver(only, it))
+}
+
+fn names_driver(only: &Selector, driver: &Text) -> bool {
+    driver.eq_ignore_ascii_case(only.text())
 }
 
 fn table(events: &[&Event], serials: &Serials) -> String {
     let row = |event: &&Event| {
-        let uuid = event.subject.labels().and_then(|card| card.uuid);
         vec![
             event.at.to_string(),
             event.kind.to_string(),
-            or_dash(event.problem.map(|kind| kind.to_string())),
-            or_dash(uuid.map(|uuid| uuid.to_string())),
-            or_dash(serials.of(event).map(Text::to_string)),
+            or_dash(event.problem),
+            or_dash(event.subject.labels().and_then(|card| card.uuid)),
+            or_dash(serials.of(event)),
             event.text.to_string(),
         ]
     };
-    terminal::table(
-        &["TIME", "EVENT", "PROBLEM", "UUID", "SERIAL", "WHAT"],
-        events.iter().map(row),
-    )
+    let heading = ["TIME", "EVENT", "PROBLEM", "UUID", "SERIAL", "WHAT"];
+    terminal::table(&heading, events.iter().map(row))
 }

@@ -174,24 +174,16 @@ impl Flags {
     }
 
     /// Warns a user who has fallen back to a directory of their own that the service does not see it.
-    pub fn directory_to_change(&self) -> StateDirectory {
-        let (own, service) = (self.directory(Access::Write), self.directory(Access::Read));
-        if own.path() != service.path() {
-            let (own, service) = (own.path().display(), service.path().display());
-            super::terminal::warn(&format!(
+    pub fn rounds_to_change(&self) -> RoundSettings {
+        let (rounds, service) = (self.rounds(Access::Write), self.directory(Access::Read));
+        if rounds.directory.path() != service.path() {
+            let (own, service) = (rounds.directory.path().display(), service.path().display());
+            terminal::warn(&format!(
                 "using {own}, since this user may not write {service}. {} to reach the service.",
-                crate::os::words::BECOME_ADMINISTRATOR
+                os::words::BECOME_ADMINISTRATOR
             ));
         }
-        own
-    }
-
-    pub async fn monitor_to_change(&self, directory: StateDirectory) -> anyhow::Result<Monitor> {
-        let rounds = RoundSettings {
-            directory,
-            ..self.rounds(Access::Write)
-        };
-        self.monitor(rounds, Purpose::Look).await
+        rounds
     }
 
     pub fn rounds(&self, access: Access) -> RoundSettings {

@@ -8,29 +8,20 @@ use crate::model::{Device, Selector, Text};
 
 /// Each as `Device::card` gives it, with every device that may be one of them.
 pub fn named_by(selector: &Selector, devices: &[Device], sysfs: &Path) -> BTreeSet<Text> {
-    let named: Vec<_> = devices
-        .iter()
-        .filter(|it| selector.matches(it) || has_file(it, selector.text(), sysfs))
-        .collect();
-    let held = devices
-        .iter()
-        .filter(|other| named.iter().any(|it| may_be_one_card(it, other)));
-    held.map(Device::card).collect()
+    let is_named = |it: &&Device| selector.matches(it) || has_file(it, selector.text(), sysfs);
+    let named: Vec<_> = devices.iter().filter(is_named).collect();
+    let is_held = |other: &&Device| named.iter().any(|it| may_be_one_card(it, other));
+    devices.iter().filter(is_held).map(Device::card).collect()
 }
 
 fn has_file(device: &Device, file: &str, sysfs: &Path) -> bool {
-    match (
-        file.strip_prefix("/dev/nvidia"),
-        file.strip_prefix("/dev/dri/"),
-        device.slot(),
-    ) {
-        (Some(minor), ..) => minor
-            .parse()
-            .is_ok_and(|it| device.description.nvidia_minor == Some(it)),
-        (_, Some(node), Some(slot)) => PciDevice::at(sysfs, slot.address)
-            .drm_nodes()
-            .any(|it| it == node),
-        _ => false,
+    if let Some(minor) = file.strip_prefix("/dev/nvidia") {
+        (device.description.nvidia_minor).is_some_and(|own| minor.parse() == Ok(own))
+    } else if let Some((node, slot)) = file.strip_prefix("/dev/dri/").zip(device.slot()) {
+        let card = PciDevice::at(sysfs, slot.address);
+        card.drm_nodes().any(|it| it == node)
+    } else {
+        false
     }
 }
 

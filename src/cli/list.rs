@@ -7,10 +7,9 @@ use super::flags::Flags;
 use super::terminal::{self, BOLD, or_dash, paint, style_of};
 use super::testing;
 use crate::health::Verdict;
-use crate::model::{Detail, Device, DriverFailure, PlatformStatus, Properties, Snapshot, Text};
+use crate::model::{Detail, Device, DriverFailure, Handle, Properties, Snapshot, Text};
 use crate::monitor::Purpose;
 use crate::properties::{self, Property};
-use crate::round::RoundSettings;
 use crate::store::Access;
 
 /// Show the platforms and devices
@@ -29,14 +28,10 @@ pub struct List {
 
 impl List {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let detail = if self.all || self.json {
-            Detail::Everything
-        } else {
-            Detail::Basic
-        };
-        let rounds = RoundSettings {
-            detail,
-            ..flags.rounds(Access::Read)
+        let mut rounds = flags.rounds(Access::Read);
+        rounds.detail = match self.all || self.json {
+            true => Detail::Everything,
+            false => Detail::Basic,
         };
         let mut monitor = flags.monitor(rounds, Purpose::Look).await?;
         testing::list(&mut monitor).await?;
@@ -45,13 +40,12 @@ impl List {
             return Ok(terminal::print_json(&json(&verdict.snapshot))?);
         }
         let listing = if self.all {
-            every_property(&verdict)
+            every_property(&verdict.snapshot)
         } else {
             overview(&verdict)
         };
-        Ok(terminal::print(
-            &(listing + &terminal::problems(&verdict.problems)),
-        )?)
+        let problems = terminal::problems(&verdict.problems);
+        Ok(terminal::print(&(listing + &problems))?)
     }
 }
 
@@ -68,20 +62,19 @@ fn overview(verdict: &Verdict) -> String {
         let description = &device.description;
         let figure = |row: &Property| {
             let answers = &device.live.reading.as_ref()?.properties;
-            row.number(answers)
-                .filter(|&number| number > 0)
-                .and(row.brief(answers))
+            row.number(answers).filter(|&number| number > 0)?;
+            row.brief(answers)
         };
         let (status, state) = verdict.state_of(device);
         let mut cells = vec![
             device.id.to_string(),
             description.model.to_string(),
-            or_dash(description.device_type.map(|kind| kind.to_string())),
+            or_dash(description.device_type),
             paint(style_of(status), state),
         ];
         cells.extend(figures.iter().map(figure).map(or_dash));
         cells.extend([&description.driver_version, &description.platform].map(Text::to_string));
-        cells.extend(has_serials.then(|| or_dash(device.serial().map(Text::to_string))));
+        cells.extend(has_serials.then(|| or_dash(device.serial())));
         cells
     };
     let mut heading = vec![
@@ -92,50 +85,35 @@ fn overview(verdict: &Verdict) -> String {
     if !snapshot.devices.is_empty() {
         text = terminal::table(&heading, snapshot.devices.iter().map(row));
     }
-    for (driver, platform) in
-        platforms(snapshot).filter(|(_, platform)| platform.devices.is_empty())
-    {
-        let name = properties::platform_name(&platform.properties);
-        text += &format!("Platform {name} (driver {driver}) has no device.\n");
+    for driver in &snapshot.drivers {
+        for platform in driver.platforms.iter().filter(|it| it.devices.is_empty()) {
+            let name = properties::platform_name(&platform.properties);
+            text += &format!("Platform {name} (driver {}) has no device.\n", driver.name);
+        }
     }
     text
 }
 
-fn every_property(verdict: &Verdict) -> String {
-    let snapshot = &verdict.snapshot;
+fn every_property(snapshot: &Snapshot) -> String {
     let section = |title: String, rows: &[Property], answers: &Properties| {
         let line = |row: &Property| Some(vec![format!("  {}", row.name), row.decoded(answers)?]);
-        format!(
-            "{}\n{}\n",
-            paint(BOLD, title),
-            terminal::table(&[], rows.iter().filter_map(line))
-        )
+        let table = terminal::table(&[], rows.iter().filter_map(line));
+        format!("{}\n{table}\n", paint(BOLD, title))
     };
     let mut text = String::new();
-    for (driver, platform) in platforms(snapshot) {
-        let title = format!(
-            "Platform {} (driver {driver})",
-            properties::platform_name(&platform.properties)
-        );
-        text += &section(title, properties::PLATFORM, &platform.properties);
-        for (device, answers) in listed(snapshot, platform) {
-            let serial = device.serial().map(|it| format!(" (serial number {it})"));
-            text += &section(
-                format!("Device {}{}", device.id, serial.unwrap_or_default()),
-                properties::DEVICE,
-                answers,
-            );
+    for platform in platforms(snapshot) {
+        let name = properties::platform_name(platform.answers);
+        let title = format!("Platform {name} (driver {})", platform.driver);
+        text += &section(title, properties::PLATFORM, platform.answers);
+        for device in platform.devices {
+            let mut title = format!("Device {}", device.device_id);
+            title.extend(device.serial.map(|it| format!(" (serial number {it})")));
+            text += &section(title, properties::DEVICE, device.answers);
         }
     }
-    for device in snapshot
-        .devices
-        .iter()
-        .filter(|device| !device.is_present())
-    {
-        text += &format!(
-            "Device {} ({}) is not listed.\n",
-            device.id, device.description.model
-        );
+    for device in snapshot.devices.iter().filter(|it| !it.is_present()) {
+        let (id, model) = (&device.id, &device.description.model);
+        text += &format!("Device {id} ({model}) is not listed.\n");
     }
     text
 }
@@ -147,68 +125,53 @@ fn json(snapshot: &Snapshot) -> impl Serialize {
         failed_drivers: Vec<FailedDriver<'a>>,
     }
     #[derive(Serialize)]
-    struct Platform<'a> {
-        driver: &'a Text,
-        #[serde(flatten)]
-        answers: &'a Properties,
-        devices: Vec<Listed<'a>>,
-    }
-    #[derive(Serialize)]
-    struct Listed<'a> {
-        device_id: &'a Text,
-        serial: Option<&'a Text>,
-        #[serde(flatten)]
-        answers: &'a Properties,
-    }
-    #[derive(Serialize)]
     struct FailedDriver<'a> {
         driver: &'a Text,
         #[serde(flatten)]
         failure: &'a DriverFailure,
     }
-    let platforms = platforms(snapshot).map(|(driver, platform)| Platform {
-        driver,
-        answers: &platform.properties,
-        devices: (listed(snapshot, platform))
-            .map(|(device, answers)| Listed {
-                device_id: &device.id,
-                serial: device.serial(),
-                answers,
-            })
-            .collect(),
-    });
-    let failed = (snapshot.drivers.iter()).filter_map(|status| {
-        Some(FailedDriver {
-            driver: &status.name,
-            failure: status.failure()?,
-        })
+    let failed = snapshot.drivers.iter().filter_map(|status| {
+        let (driver, failure) = (&status.name, status.failure()?);
+        Some(FailedDriver { driver, failure })
     });
     Listing {
-        platforms: platforms.collect(),
+        platforms: platforms(snapshot).collect(),
         failed_drivers: failed.collect(),
     }
 }
 
-fn platforms(snapshot: &Snapshot) -> impl Iterator<Item = (&Text, &PlatformStatus)> {
-    let drivers = snapshot.drivers.iter();
-    drivers.flat_map(|driver| {
-        driver
-            .platforms
-            .iter()
-            .map(|platform| (&driver.name, platform))
-    })
+#[derive(Serialize)]
+struct Platform<'a> {
+    driver: &'a Text,
+    #[serde(flatten)]
+    answers: &'a Properties,
+    /// In the driver's order.
+    devices: Vec<Listed<'a>>,
 }
 
-/// In the driver's order.
-fn listed<'a>(
-    snapshot: &'a Snapshot,
-    platform: &'a PlatformStatus,
-) -> impl Iterator<Item = (&'a Device, &'a Properties)> {
-    platform.devices.iter().filter_map(|&handle| {
-        let device = snapshot
-            .devices
-            .iter()
-            .find(|device| device.live.handle == handle)?;
-        Some((device, &*device.live.reading.as_ref()?.properties))
+#[derive(Serialize)]
+struct Listed<'a> {
+    device_id: &'a Text,
+    serial: Option<&'a Text>,
+    #[serde(flatten)]
+    answers: &'a Properties,
+}
+
+fn platforms(snapshot: &Snapshot) -> impl Iterator<Item = Platform<'_>> {
+    let devices = &snapshot.devices;
+    let listed = move |&handle: &Handle| {
+        let device = devices.iter().find(|it| it.live.handle == handle)?;
+        Some(Listed {
+            device_id: &device.id,
+            serial: device.serial(),
+            answers: &device.live.reading.as_ref()?.properties,
+        })
+    };
+    snapshot.drivers.iter().flat_map(move |driver| {
+        driver.platforms.iter().map(move |platform| Platform {
+            driver: &driver.name,
+            answers: &platform.properties,
+            devices: platform.devices.iter().filter_map(listed).collect(),
+        })
     })
 }

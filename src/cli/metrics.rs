@@ -24,9 +24,8 @@ pub struct Metrics {
 
 impl Metrics {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let mut monitor = flags
-            .monitor(flags.rounds(Access::Write), Purpose::Export)
-            .await?;
+        let rounds = flags.rounds(Access::Write);
+        let mut monitor = flags.monitor(rounds, Purpose::Export).await?;
         monitor.list().await?;
         let probes = testing::probe(&mut monitor, |_| true).await?;
         for (device, outcome) in &probes {
@@ -56,8 +55,6 @@ fn write(file: &Path, text: &str) -> std::io::Result<()> {
     if file.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         return std::fs::write(file, text);
     }
-    store::replace(
-        &file.canonicalize().unwrap_or_else(|_| file.into()),
-        text.as_bytes(),
-    )
+    let target = file.canonicalize().unwrap_or_else(|_| file.into());
+    store::replace(&target, text.as_bytes())
 }

@@ -127,10 +127,9 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     }
     logging::start(cli.flags.log_level, cli.flags.log_format);
     let mistakes = variables::without_effect(&definition(), &service);
-    mistakes
-        .iter()
-        .filter(|_| is_daemon)
-        .for_each(|mistake| tracing::warn!("{mistake}"));
+    if is_daemon {
+        mistakes.iter().for_each(|it| tracing::warn!("{it}"));
+    }
     // One thread, the main one: a worker dies with the thread that started it.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -139,10 +138,9 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         .map_err(Into::into)
         .and_then(|runtime| runtime.block_on(dispatch(cli)));
     // Last, since scripts read the first line of both streams together.
-    mistakes
-        .iter()
-        .filter(|_| !is_daemon && !is_doctor)
-        .for_each(|mistake| terminal::warn(mistake));
+    if !is_daemon && !is_doctor {
+        mistakes.iter().for_each(|mistake| terminal::warn(mistake));
+    }
     ended.unwrap_or_else(|error| {
         let cause = Text::new(format!("{error:#}"));
         if is_daemon {
@@ -156,22 +154,20 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 
 fn parse(arguments: &[OsString]) -> Cli {
     let matches = definition().try_get_matches_from(arguments);
-    matches
-        .and_then(|matches| Cli::from_arg_matches(&matches))
-        .unwrap_or_else(|error| {
-            os::copy_to_log(&error);
-            let _ = error.print();
-            let service = os::service_settings();
-            for (name, refusal) in variables::refused(&definition(), &service) {
-                if error.use_stderr()
-                    && os::variable(name)
-                        .is_some_and(|value| value == *service.variables[name].value)
-                {
-                    terminal::complain("error", &refusal);
-                }
-            }
-            std::process::exit(error.exit_code())
-        })
+    let error = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => return cli,
+        Err(error) => error,
+    };
+    os::copy_to_log(&error);
+    let _ = error.print();
+    let service = os::service_settings();
+    for (name, refusal) in variables::refused(&definition(), &service) {
+        let is_in_force = os::variable(name).is_some_and(|it| it == *service.variables[name].value);
+        if error.use_stderr() && is_in_force {
+            terminal::complain("error", &refusal);
+        }
+    }
+    std::process::exit(error.exit_code())
 }
 
 async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
@@ -196,13 +192,8 @@ async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Pause(pause)) => pause.run(&flags).await?,
         Some(Command::Resume(resume)) => resume.run(&flags).await?,
         Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(
-                shell,
-                &mut definition(),
-                env!("CARGO_PKG_NAME"),
-                &mut script,
-            );
+            let (name, mut script) = (env!("CARGO_PKG_NAME"), Vec::new());
+            clap_complete::generate(shell, &mut definition(), name, &mut script);
             // For bash, clap_complete 4.6 spells a program name with a hyphen in two ways.
             let script = String::from_utf8_lossy(&script);
             terminal::print(&script.replace("opencl__subcmd__exporter", "opencl__exporter"))?;

@@ -12,7 +12,7 @@ use super::{held_cards, terminal};
 use crate::api::ProblemJson;
 use crate::health::{Kind, Problem, Status};
 use crate::model::{BusyCard, Hold, PauseScope, Selector, Text, Timestamp};
-use crate::monitor::{self, Monitor};
+use crate::monitor::{self, Monitor, Purpose};
 use crate::store::holds::{self, HoldName};
 use crate::store::{LockName, StateDirectory, stuck};
 
@@ -50,10 +50,11 @@ pub struct Pause {
 
 impl Pause {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let directory = flags.directory_to_change();
+        let rounds = flags.rounds_to_change();
+        let directory = rounds.directory.clone();
         let mut monitor = None;
         if self.job || !self.only.is_empty() {
-            monitor = Some(flags.monitor_to_change(directory.clone()).await?);
+            monitor = Some(flags.monitor(rounds, Purpose::Look).await?);
         }
         let length = match monitor.as_ref().map(|it| it.state().settings().busy_card) {
             Some(BusyCard::SmallProbe) if self.job => self.length.min(START_OF_A_JOB),
@@ -65,14 +66,9 @@ impl Pause {
             PauseScope::Probe
         };
         let cards = monitor.as_ref().and_then(|monitor| self.cards(monitor));
-        let hold = holds::place(
-            &directory,
-            &self.id,
-            scope,
-            Timestamp::now().plus(length),
-            cards,
-        )
-        .with_context(|| format!("cannot write the hold in {}", directory.path().display()))?;
+        let until = Timestamp::now().plus(length);
+        let hold = holds::place(&directory, &self.id, scope, until, cards)
+            .with_context(|| format!("cannot write the hold in {}", directory.path().display()))?;
         let settled = self.settle(&hold, &directory).await;
         match monitor.filter(|_| self.job) {
             Some(monitor) => print_problems(monitor, &hold).await?,
@@ -157,18 +153,13 @@ async fn print_problems(mut monitor: Monitor, hold: &Hold) -> std::io::Result<()
     let held = || verdict.snapshot.devices.iter().filter(|it| hold.covers(it));
     let is_of_a_held_card =
         |problem: &Problem| held().any(|it| verdict.concerning(it).any(|own| own.is(problem)));
-    let problems = verdict
-        .problems
-        .iter()
+    let problems = (verdict.problems.iter())
         .filter(|it| it.status() == Status::Critical && is_sure(it) && is_of_a_held_card(it));
     let job = BTreeMap::from([("problems", Vec::from_iter(problems.map(ProblemJson::from)))]);
     terminal::print(&(serde_json::to_string(&job)? + "\n"))
 }
 
 pub fn describe(hold: &Hold) -> String {
-    format!(
-        "{}. To lift it: {}.\n",
-        hold.describe(Timestamp::now()),
-        hold.resume_command()
-    )
+    let (what, command) = (hold.describe(Timestamp::now()), hold.resume_command());
+    format!("{what}. To lift it: {command}.\n")
 }

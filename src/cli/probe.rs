@@ -13,7 +13,7 @@ use super::terminal::{self, BAD, DOUBTFUL, GOOD, or_dash, paint};
 use super::testing;
 use crate::api::DeviceJson;
 use crate::health::Verdict;
-use crate::model::{Device, Figure, ProbeOutcome, Selector, Text, units};
+use crate::model::{Device, Figure, ProbeFailure, ProbeOutcome, Selector, Text, units};
 
 /// Check each device's memory and arithmetic now, and measure their speed
 ///
@@ -59,9 +59,8 @@ impl Probe {
             None if results.is_empty() => bail!("there is no device to probe"),
             _ => {}
         }
-        let failed = results
-            .iter()
-            .any(|(_, outcome)| matches!(outcome, ProbeOutcome::Failed(_)));
+        let mut outcomes = results.iter().map(|(_, outcome)| outcome);
+        let failed = outcomes.any(|it| matches!(it, ProbeOutcome::Failed(_)));
         Ok(ExitCode::from(u8::from(failed)))
     }
 }
@@ -101,11 +100,9 @@ pub fn parts(outcome: &ProbeOutcome) -> (&'static str, Option<String>, Option<&T
         ProbeOutcome::Skipped { reason, detail } => {
             ("skipped", Some(reason.to_string()), Some(detail))
         }
-        ProbeOutcome::Failed(failure) => (
-            "failed",
-            Some(failure.reason.to_string()),
-            Some(&failure.detail),
-        ),
+        ProbeOutcome::Failed(ProbeFailure { reason, detail }) => {
+            ("failed", Some(reason.to_string()), Some(detail))
+        }
         ProbeOutcome::Discarded(cause) => ("discarded", None, Some(cause)),
     }
 }
@@ -133,12 +130,9 @@ fn table(results: &[(Device, ProbeOutcome)]) -> String {
             paint(style, result),
         ];
         row.extend(Figure::all().map(speed).map(or_dash));
-        row.push(or_dash(
-            measured.map(|measured| units::short_time(measured.launch_latency)),
-        ));
-        row.push(or_dash(
-            measured.map(|measured| units::bytes(measured.buffer_bytes)),
-        ));
+        let launch = measured.map(|it| units::short_time(it.launch_latency));
+        let buffers = measured.map(|it| units::bytes(it.buffer_bytes));
+        row.extend([launch, buffers].map(or_dash));
         rows.push(row);
         let detail = detail.or(measured.and_then(|measured| measured.left_out.as_ref()));
         if measured.is_some_and(|it| !it.has_figures()) {
@@ -151,11 +145,7 @@ fn table(results: &[(Device, ProbeOutcome)]) -> String {
     }
     let figures: Vec<_> = Figure::all().map(|it| it.label().to_uppercase()).collect();
     let mut heading = vec!["ID", "DEVICE", "RESULT"];
-    heading.extend(
-        figures
-            .iter()
-            .map(String::as_str)
-            .chain(["LAUNCH", "BUFFERS"]),
-    );
+    heading.extend(figures.iter().map(String::as_str));
+    heading.extend(["LAUNCH", "BUFFERS"]);
     terminal::table(&heading, rows) + &notes
 }

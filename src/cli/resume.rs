@@ -32,7 +32,7 @@ pub struct Resume {
 
 impl Resume {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
-        let directory = flags.directory_to_change();
+        let directory = flags.rounds_to_change().directory;
         let (id, path) = (&self.id, directory.path().display());
         let mut in_force = holds::in_force(&directory)?.into_iter();
         let lifted = in_force.find(|hold| *hold.name == *id.to_string().trim());
@@ -55,7 +55,7 @@ async fn until_probed(hold: &Hold, directory: &StateDirectory) {
             .daemon
             .due_cards
             .iter()
-            .any(|card| hold.covers_card(card))
+            .any(|it| hold.covers_card(it))
     {
         tokio::time::sleep(POLL_INTERVAL).await;
     }

@@ -23,14 +23,11 @@ pub fn style_of(status: Status) -> Style {
 
 /// A line for each, to go under a table.
 pub fn problems(problems: &[Problem]) -> String {
-    let line = |problem: &Problem| {
-        format!(
-            "{}: {}\n",
-            paint(style_of(problem.status()), problem.kind),
-            problem.text
-        )
-    };
-    let mut text: String = problems.iter().map(line).collect();
+    let mut text = String::new();
+    for problem in problems {
+        let kind = paint(style_of(problem.status()), problem.kind);
+        text += &format!("{kind}: {}\n", problem.text);
+    }
     if !problems.is_empty() {
         text += "`opencl-exporter doctor` has the remedies.\n";
     }
@@ -44,10 +41,8 @@ pub fn paint(style: Style, text: impl Display) -> String {
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn print(text: &str) -> io::Result<()> {
     let mut output = anstream::stdout().lock();
-    match output
-        .write_all(text.as_bytes())
-        .and_then(|()| output.flush())
-    {
+    let written = output.write_all(text.as_bytes());
+    match written.and_then(|()| output.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }
@@ -85,6 +80,6 @@ pub fn table(heading: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> S
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }
 
-pub fn or_dash(cell: Option<String>) -> String {
-    cell.unwrap_or_else(|| "-".into())
+pub fn or_dash(cell: Option<impl Display>) -> String {
+    cell.map_or_else(|| "-".into(), |cell| cell.to_string())
 }

@@ -8,7 +8,7 @@ use super::terminal;
 use crate::health::setup;
 use crate::model::{Device, Hold, HostLoad, ProbeOutcome, WhenInUse};
 use crate::monitor::{Monitor, Purpose};
-use crate::round::{RoundSettings, Test};
+use crate::round::Test;
 use crate::store::Access;
 
 pub const WAITING: &str = "Waiting for another probe on this host";
@@ -18,17 +18,10 @@ pub type Probed = (Device, Option<ProbeOutcome>);
 
 /// For a command that can do without what is stored, but not without the drivers.
 pub async fn list(monitor: &mut Monitor) -> anyhow::Result<()> {
-    monitor
-        .unread()
-        .iter()
-        .for_each(|cause| terminal::warn(cause));
+    monitor.unread().iter().for_each(|it| terminal::warn(it));
     monitor.list().await?;
-    if let Some(pause) = monitor
-        .state()
-        .holds()
-        .iter()
-        .find_map(Hold::bar_on_drivers)
-    {
+    let holds = monitor.state().holds();
+    if let Some(pause) = holds.iter().find_map(Hold::bar_on_drivers) {
         bail!("{pause}");
     }
     Ok(())
@@ -36,13 +29,10 @@ pub async fn list(monitor: &mut Monitor) -> anyhow::Result<()> {
 
 /// For a user who has asked for a test.
 pub async fn begin(flags: &Flags, is_forced: bool) -> anyhow::Result<Monitor> {
-    let rounds = RoundSettings {
-        when_in_use: if is_forced {
-            WhenInUse::Force
-        } else {
-            WhenInUse::SkipBusy
-        },
-        ..flags.rounds(Access::Read)
+    let mut rounds = flags.rounds(Access::Read);
+    rounds.when_in_use = match is_forced {
+        true => WhenInUse::Force,
+        false => WhenInUse::SkipBusy,
     };
     let mut monitor = flags.monitor(rounds, Purpose::Test).await?;
     list(&mut monitor).await?;
@@ -74,27 +64,18 @@ pub async fn probe(
 }
 
 async fn probe_one(monitor: &mut Monitor, device: Device, line: &str) -> anyhow::Result<Probed> {
-    let is_late = monitor
-        .deadline
-        .is_some_and(|deadline| deadline <= Instant::now());
+    let is_late = monitor.deadline.is_some_and(|at| at <= Instant::now());
     // Without a reading, its driver was too slow to be asked.
     if is_late || device.live.reading.is_none() {
         return Ok((device, None));
     }
     if !monitor.start(&device, Test::Probe(HostLoad::Ignore)) {
-        return Ok((
-            device,
-            Some(ProbeOutcome::Discarded(
-                "a worker is stuck in its driver".into(),
-            )),
-        ));
+        let outcome = ProbeOutcome::Discarded("a worker is stuck in its driver".into());
+        return Ok((device, Some(outcome)));
     }
     let redraw = |monitor: &mut Monitor| {
-        let is_waiting = monitor
-            .state()
-            .devices()
-            .iter()
-            .any(|device| device.live.is_waiting);
+        let devices = monitor.state().devices();
+        let is_waiting = devices.iter().any(|device| device.live.is_waiting);
         terminal::progress(if is_waiting { WAITING } else { line });
     };
     let mut probed = (device, None);

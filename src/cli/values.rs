@@ -23,12 +23,10 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 pub fn memory_size(text: &str) -> Result<u64, String> {
     let text = text.trim();
     // `64M` is binary, as in systemd and Slurm; `64MB` is decimal.
-    let config = parse_size::Config::new();
-    let config = if text.ends_with(['b', 'B']) {
-        config
-    } else {
-        config.with_binary()
-    };
+    let mut config = parse_size::Config::new();
+    if !text.ends_with(['b', 'B']) {
+        config = config.with_binary();
+    }
     match config.parse_size(text) {
         Ok(bytes) if bytes < MIB => Err("it must be at least 1MiB".into()),
         Ok(bytes) => Ok(bytes),
@@ -54,10 +52,7 @@ pub struct Several<T>(Vec<T>);
 
 impl<T: Clone> Several<T> {
     pub fn join(lists: &[Self]) -> Vec<T> {
-        lists
-            .iter()
-            .flat_map(|list| list.0.iter().cloned())
-            .collect()
+        lists.iter().flat_map(|list| list.0.clone()).collect()
     }
 }
 

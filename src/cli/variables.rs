@@ -6,10 +6,8 @@ use crate::model::Text;
 use crate::os::{ServiceSettings, Variable};
 
 pub fn variable_name(flag: &str) -> String {
-    format!(
-        "OPENCL_EXPORTER_{}",
-        flag.replace(['.', '-'], "_").to_uppercase()
-    )
+    let name = flag.replace(['.', '-'], "_").to_uppercase();
+    format!("OPENCL_EXPORTER_{name}")
 }
 
 /// An empty variable counts as unset, as a defaults file or a chart often leaves it.
@@ -23,10 +21,8 @@ pub fn with_variable(flag: Arg) -> Arg {
 }
 
 fn flag_of<'a>(program: &'a Command, name: &str) -> Option<&'a Arg> {
-    (program.get_arguments()).find(|flag| {
-        flag.get_long()
-            .is_some_and(|long| variable_name(long) == name)
-    })
+    let has_it = |flag: &&Arg| flag.get_long().is_some_and(|it| variable_name(it) == name);
+    program.get_arguments().find(has_it)
 }
 
 /// What would otherwise leave a default in force without a word.
@@ -35,11 +31,8 @@ pub fn without_effect(program: &Command, service: &ServiceSettings) -> Vec<Text>
         name.to_uppercase().starts_with("OPENCL_EXP") && flag_of(program, name).is_none()
     };
     // Kubernetes sets these for a service of the program's name.
-    let is_foreign = |name: &str| {
-        ["SERVICE_", "PORT"]
-            .iter()
-            .any(|start| name.starts_with(&variable_name(start)))
-    };
+    let foreign = ["SERVICE_", "PORT"].map(variable_name);
+    let is_foreign = |name: &str| foreign.iter().any(|start| name.starts_with(start));
     let own = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
     let own = own
         .filter(|name| !service.variables.contains_key(name) && !is_foreign(name))
@@ -49,13 +42,8 @@ pub fn without_effect(program: &Command, service: &ServiceSettings) -> Vec<Text>
     let misspelt = misspelt.map(|(name, origin)| {
         format!("{name} in {origin} has no effect: no flag has this variable; --help lists them")
     });
-    service
-        .ignored
-        .iter()
-        .cloned()
-        .chain(misspelt)
-        .map(Text::from)
-        .collect()
+    let ignored = service.ignored.iter().cloned();
+    ignored.chain(misspelt).map(Text::from).collect()
 }
 
 /// The service's variables that their flags refuse.
@@ -72,10 +60,8 @@ pub fn refused<'a>(program: &Command, service: &'a ServiceSettings) -> Vec<(&'a 
             .err()?;
         let cause =
             std::error::Error::source(&error).map_or(error.kind().to_string(), ToString::to_string);
-        Some((
-            &**name,
-            format!("{name} in {origin} has the bad value `{value}`: {cause}").into(),
-        ))
+        let text = format!("{name} in {origin} has the bad value `{value}`: {cause}");
+        Some((&**name, text.into()))
     };
     service.variables.iter().filter_map(refusal).collect()
 }
