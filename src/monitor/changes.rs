@@ -36,22 +36,16 @@ impl Knowledge {
             card.uuid = other_uuid.filter(|_| self.history.has_steady_uuid(*device));
         }
         let (result, last_pass) = (Reported::of(outcome)?, self.last_pass_of(&card));
-        Some(Request::new(
-            *at,
-            Change::Report {
-                card,
-                result,
-                last_pass,
-            },
-        ))
+        let change = Change::Report {
+            card,
+            result,
+            last_pass,
+        };
+        Some(Request::new(*at, change))
     }
 
     fn last_pass_of(&self, card: &Labels) -> Option<Timestamp> {
-        let views = self
-            .state
-            .devices()
-            .iter()
-            .filter(|&it| card.is_same_card(&it.into()));
+        let views = views_of(card, self.state.devices());
         views.filter_map(|device| device.probes.last_success).max()
     }
 
@@ -75,14 +69,11 @@ impl Knowledge {
     /// False for a routine report whose card is not known before the drivers have been asked.
     pub fn carry_out(&mut self, request: &Request) -> bool {
         let (at, known_as) = (request.at, request.known_as.as_deref());
-        self.state.devices.add_unknown(&request.beside);
-        let known = request
-            .change
-            .card()
-            .and_then(|card| self.state.devices.resolve(card, known_as));
-        let (handle, labels) = known
-            .map(|device| (device.live.handle, Labels::from(device)))
-            .unzip();
+        let devices = &mut self.state.devices;
+        devices.add_unknown(&request.beside);
+        let card = request.change.card();
+        let known = card.and_then(|card| devices.resolve(card, known_as));
+        let (handle, labels) = (known.map(|it| it.live.handle), known.map(Labels::from));
         let mut events = Vec::new();
         match &request.change {
             Change::Report {
@@ -90,16 +81,13 @@ impl Knowledge {
                 result: Reported::WrongResult(detail),
                 last_pass,
             } => {
-                let devices = &mut self.state.devices;
                 let labels = devices.record_wrong_result(card, known_as, at, detail.clone());
                 let last_pass = self.last_pass_of(&labels).max(*last_pass);
-                events.extend(
-                    self.history
-                        .convict(Conviction::new(labels, detail.clone(), at, last_pass), card),
-                );
+                let conviction = Conviction::new(labels, detail.clone(), at, last_pass);
+                events.extend(self.history.convict(conviction, card));
             }
             Change::Report { result, .. } => match (handle, result) {
-                (Some(device), Reported::Passed) => self.state.devices.record_pass(device, at),
+                (Some(device), Reported::Passed) => devices.record_pass(device, at),
                 (Some(device), _) => self.to_probe.push(device),
                 (None, _) => return self.state.has_asked_all(),
             },
@@ -117,30 +105,20 @@ impl Knowledge {
                 events.push(self.clear(labels.as_ref().unwrap_or(card), *wrong_result, at));
             }
             Change::ClearDevice(id) => {
-                let card = self
-                    .state
-                    .devices()
-                    .iter()
-                    .find(|it| it.id == *id)
-                    .map(Labels::from);
+                let device = self.state.devices().iter().find(|it| it.id == *id);
+                let card = device.map(Labels::from);
                 events.extend(card.map(|card| self.clear(&card, self.wrong_result_of(&card), at)));
             }
             Change::ClearDriver(name) => events.extend(self.history.clear_driver(name, at)),
-            Change::Forget { .. } => self
-                .state
-                .devices
-                .forget(|device| Some(device.live.handle) == handle),
-            Change::ForgetMissing(id) => self.state.devices.forget(|device| {
-                !device.is_present()
-                    && id
-                        .as_ref()
-                        .is_none_or(|id| id.eq_ignore_ascii_case(&device.id))
+            Change::Forget { .. } => devices.forget(|it| Some(it.live.handle) == handle),
+            Change::ForgetMissing(id) => devices.forget(|it| {
+                !it.is_present() && id.as_ref().is_none_or(|id| id.eq_ignore_ascii_case(&it.id))
             }),
         }
         events.extend(self.judge_as_of(at).1);
         // A crash may have come after the events were saved, and before the rest was.
         events.retain(|event| !self.events.has(event));
-        events.into_iter().for_each(|event| self.record(event));
+        self.record(events);
         true
     }
 
@@ -150,9 +128,12 @@ impl Knowledge {
     }
 
     fn clear(&mut self, card: &Labels, wrong_result: Option<Timestamp>, at: Timestamp) -> Event {
-        let is_it = |device: &&Device| card.is_same_card(&(*device).into());
-        let views = self.state.devices().iter().filter(is_it);
+        let views = views_of(card, self.state.devices());
         self.to_probe.extend(views.map(|device| device.live.handle));
         self.history.clear_card(card, wrong_result, at)
     }
+}
+
+fn views_of<'a>(card: &Labels, devices: &'a [Device]) -> impl Iterator<Item = &'a Device> {
+    devices.iter().filter(|&it| card.is_same_card(&it.into()))
 }

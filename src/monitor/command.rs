@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use tokio::time::Instant;
 
-use super::keeper::{self, Keeper};
+use super::keeper;
 use super::knowledge::Knowledge;
 use super::socket::{self, DaemonView};
 use crate::health::{Conviction, Event, EventLog, Kind, Problem, Subject, Verdict};
@@ -92,9 +92,9 @@ impl Monitor {
             }
             silence => {
                 let mut loaded = Store::new(rounds.directory.clone()).load();
-                loaded
-                    .unread
-                    .extend(silence.err().map(|error| format!("{error:#}").into()));
+                if let Err(error) = silence {
+                    loaded.unread.push(format!("{error:#}").into());
+                }
                 (loaded, None)
             }
         };
@@ -105,14 +105,11 @@ impl Monitor {
             _ => {}
         }
         settings.probe_disabled &= purpose != Purpose::Test;
-        let of_daemon = loaded.history.as_ref().filter(|_| daemon.is_some());
         let mut monitor = Self {
             knowledge: Knowledge::new(settings, &rounds),
             rounds: Rounds::new(rounds),
             deadline: None,
-            daemon_problems: of_daemon
-                .map(|it| it.problems().to_vec())
-                .unwrap_or_default(),
+            daemon_problems: Vec::new(),
             daemon,
             interrupt: Interrupt::NotWatched,
             warn,
@@ -122,7 +119,8 @@ impl Monitor {
             as_loaded: fingerprint(&loaded),
             has_requests: false,
         };
-        if let Some(history) = of_daemon {
+        if let Some(history) = loaded.history.as_ref().filter(|_| monitor.has_daemon()) {
+            monitor.daemon_problems = history.problems().to_vec();
             // A running daemon is of this boot, though a container may give it another id.
             monitor.knowledge.boot_id = history.boot_id();
         }
@@ -133,9 +131,7 @@ impl Monitor {
         monitor.knowledge.restore(loaded);
         monitor.catch_up()?;
         let devices = monitor.state().devices().iter();
-        monitor.known_as = devices
-            .map(|device| (device.live.handle, device.into()))
-            .collect();
+        monitor.known_as = devices.map(|it| (it.live.handle, it.into())).collect();
         Ok(monitor)
     }
 
@@ -144,24 +140,22 @@ impl Monitor {
     }
 
     pub(super) fn catch_up(&mut self) -> anyhow::Result<()> {
-        self.knowledge
-            .read_holds()
-            .context("cannot look for pauses")?;
-        self.knowledge.look_around();
-        if self.keeps_the_state() {
-            self.knowledge.judge();
+        let keeps_the_state = self.keeps_the_state();
+        let knowledge = &mut self.knowledge;
+        knowledge.read_holds().context("cannot look for pauses")?;
+        knowledge.look_around();
+        if keeps_the_state {
+            knowledge.judge();
         } else {
             // What only this command's own look finds is no part of the host's history.
-            self.knowledge.judge_as_of(Timestamp::now());
+            knowledge.judge_as_of(Timestamp::now());
         }
-        for cause in self.knowledge.carry_out_all(&self.pending).1 {
+        for cause in knowledge.carry_out_all(&self.pending).1 {
             if !self.unread.contains(&cause) {
                 self.unread.push(cause);
             }
         }
-        self.knowledge
-            .state
-            .apply(Update::Unread(self.unread.clone()));
+        knowledge.state.apply(Update::Unread(self.unread.clone()));
         Ok(())
     }
 
@@ -186,15 +180,11 @@ impl Monitor {
     }
 
     pub fn clearing(&self, card: Labels) -> Change {
-        let wrong_result = self.knowledge.wrong_result_of(&card);
+        let readings = self.knowledge.history.readings_of(&card);
         Change::Clear {
-            readings: self
-                .knowledge
-                .history
-                .readings_of(&card)
-                .filter(|_| !self.has_daemon()),
+            wrong_result: self.knowledge.wrong_result_of(&card),
+            readings: readings.filter(|_| !self.has_daemon()),
             card: card.into(),
-            wrong_result,
         }
     }
 
@@ -227,9 +217,7 @@ impl Monitor {
         match requests::place(directory, &request) {
             Ok(name) => self.has_requests |= self.knowledge.history.carried_out.insert(name),
             Err(_) if socket::hand_over(directory, &request).await => {}
-            Err(error) => {
-                anyhow::bail!("{} cannot be written: {error}", directory.path().display())
-            }
+            Err(error) => anyhow::bail!("{} cannot be written: {error}", directory.display()),
         }
         Ok(())
     }
@@ -268,26 +256,23 @@ impl Monitor {
     /// Locks only now, so that a daemon can start during a probe. A process that has the lock, or
     /// has saved meanwhile, knows better.
     async fn save(&mut self) {
-        let Ok(mut keeper) = Keeper::claim(&self.knowledge.directory).await else {
+        let Ok(mut store) = Store::claim(self.knowledge.directory.clone()).await else {
             return;
         };
-        if fingerprint(&keeper.load()) != self.as_loaded {
+        if fingerprint(&store.load_to_save()) != self.as_loaded {
             return;
         }
         let knowledge = &mut self.knowledge;
         knowledge.history.settings = Some(knowledge.state.settings().clone());
         self.has_requests = false;
-        match keeper.commit(knowledge).snapshot.state_error {
+        match knowledge.commit(&mut store).snapshot.state_error {
             Some(error) => (self.warn)(&format!("the state is not saved: {error}")),
             None => self.unread.retain(|cause| {
-                self.pending
-                    .iter()
-                    .any(|it| it.request.as_ref().err() == Some(cause))
+                let mut requests = self.pending.iter();
+                requests.any(|it| it.request.as_ref().err() == Some(cause))
             }),
         }
-        self.knowledge
-            .state
-            .apply(Update::Unread(self.unread.clone()));
+        knowledge.state.apply(Update::Unread(self.unread.clone()));
     }
 }
 

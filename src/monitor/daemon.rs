@@ -1,6 +1,5 @@
 //! The daemon's side: it keeps the state, takes in what commands leave, and answers them.
 
-use super::keeper::Keeper;
 use super::knowledge::Knowledge;
 use super::socket::{Answer, Client, DaemonView, Server};
 use crate::api::DeviceJson;
@@ -8,13 +7,13 @@ use crate::health::Verdict;
 use crate::model::{Settings, Text, Update};
 use crate::round::RoundSettings;
 use crate::store::inventory::Inventory;
-use crate::store::requests;
+use crate::store::{Store, requests};
 
 pub struct DaemonMonitor {
     pub knowledge: Knowledge,
-    /// Before `keeper`, so that the sockets are removed while the lock is still held.
+    /// Before `store`, so that the sockets are removed while the lock is still held.
     server: Server,
-    keeper: Keeper,
+    store: Store,
     enumerate_timeout: std::time::Duration,
     unread_requests: Vec<Text>,
 }
@@ -22,13 +21,13 @@ pub struct DaemonMonitor {
 impl DaemonMonitor {
     pub async fn open(settings: Settings, rounds: &RoundSettings) -> anyhow::Result<Self> {
         let mut monitor = Self {
-            keeper: Keeper::claim(&rounds.directory).await?,
+            store: Store::claim(rounds.directory.clone()).await?,
             knowledge: Knowledge::new(settings, rounds),
             server: Server::new(rounds.directory.clone()),
             enumerate_timeout: rounds.enumerate_timeout,
             unread_requests: Vec::new(),
         };
-        monitor.server.listen(monitor.keeper.store.has_lock());
+        monitor.server.listen(monitor.store.has_lock());
         let _ = monitor.knowledge.read_holds();
         monitor.restore();
         Ok(monitor)
@@ -37,12 +36,12 @@ impl DaemonMonitor {
     /// Reads the stored files, the first time that they can be read. True if there was any.
     pub fn restore(&mut self) -> bool {
         let knowledge = &mut self.knowledge;
-        let has_news = knowledge.restore(self.keeper.load());
+        let has_news = knowledge.restore(self.store.load_to_save());
         knowledge.history.settings = Some(knowledge.state.settings().clone());
         if has_news {
             knowledge.look_around();
             // Or the first judgement would end a stored `state_not_saved` without knowing.
-            self.keeper.save(knowledge);
+            knowledge.save(&mut self.store);
             knowledge.judge();
         }
         has_news
@@ -53,13 +52,10 @@ impl DaemonMonitor {
         let convictions = knowledge.history.convictions.all().len();
         let report = knowledge.apply(update);
         // A request outlasts a kill even where the state cannot be saved.
-        if let Some(report) =
-            report.filter(|_| knowledge.history.convictions.all().len() > convictions)
-        {
-            knowledge
-                .history
-                .carried_out
-                .extend(requests::place(&knowledge.directory, &report));
+        let is_new = knowledge.history.convictions.all().len() > convictions;
+        if let Some(report) = report.filter(|_| is_new) {
+            let name = requests::place(&knowledge.directory, &report);
+            knowledge.history.carried_out.extend(name);
         }
     }
 
@@ -73,8 +69,8 @@ impl DaemonMonitor {
     }
 
     pub fn commit(&mut self) -> Verdict {
-        let verdict = self.keeper.commit(&mut self.knowledge);
-        self.server.listen(self.keeper.store.has_lock());
+        let verdict = self.knowledge.commit(&mut self.store);
+        self.server.listen(self.store.has_lock());
         verdict
     }
 
@@ -93,10 +89,7 @@ impl DaemonMonitor {
 
     pub fn answer(&mut self, client: Client, verdict: &Verdict, due_cards: Vec<Text>) {
         let (knowledge, snapshot) = (&self.knowledge, &verdict.snapshot);
-        let answering = snapshot
-            .drivers
-            .iter()
-            .filter(|driver| driver.up == Some(true));
+        let answering = snapshot.drivers.iter().filter(|it| it.up == Some(true));
         let answer = Answer {
             daemon: DaemonView {
                 settings: Settings::clone(&snapshot.settings),
@@ -119,7 +112,7 @@ impl DaemonMonitor {
 
     /// Also saves the dates and ages that have only moved on.
     pub fn save_all(&mut self) {
-        self.keeper.store.refresh();
-        self.keeper.commit(&mut self.knowledge);
+        self.store.refresh();
+        self.knowledge.commit(&mut self.store);
     }
 }

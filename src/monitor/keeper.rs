@@ -5,58 +5,30 @@ use super::knowledge::Knowledge;
 use crate::health::Verdict;
 use crate::model::{Settings, Text, Update};
 use crate::round::RoundSettings;
-use crate::store::{Loaded, StateDirectory, Store, requests};
+use crate::store::{Store, requests};
 
-pub struct Keeper {
-    pub store: Store,
-    /// Why a stored file has yet to be read.
-    unread: Option<Text>,
-}
-
-impl Keeper {
-    /// Fails only when another process keeps the directory.
-    pub async fn claim(directory: &StateDirectory) -> anyhow::Result<Self> {
-        let store = Store::claim(directory.clone()).await?;
-        Ok(Self {
-            store,
-            unread: None,
-        })
-    }
-
-    pub fn load(&mut self) -> Loaded {
-        let loaded = self.store.load_to_save();
-        self.unread = loaded.unread.first().cloned();
-        loaded
-    }
-
+impl Knowledge {
     /// Judges and saves.
-    pub fn commit(&mut self, knowledge: &mut Knowledge) -> Verdict {
-        let verdict = knowledge.judge();
-        if self.save(knowledge) == verdict.snapshot.state_error {
+    pub(super) fn commit(&mut self, store: &mut Store) -> Verdict {
+        let verdict = self.judge();
+        if self.save(store) == verdict.snapshot.state_error {
             return verdict;
         }
-        knowledge.judge()
+        self.judge()
     }
 
     /// Gives the error, if there is one. A request goes only once every file has its effect.
-    pub fn save(&mut self, knowledge: &mut Knowledge) -> Option<Text> {
-        let Knowledge {
-            state,
-            history,
-            events,
-            directory,
-            ..
-        } = knowledge;
-        let written = self.store.save(state.devices(), events, history);
-        let error =
-            (self.unread.clone()).or(written.err().map(|error| format!("{error:#}").into()));
+    pub(super) fn save(&mut self, store: &mut Store) -> Option<Text> {
+        let written = store.save(self.state.devices(), &self.events, &self.history);
+        let unwritten = written.err().map(|error| format!("{error:#}").into());
+        let error = store.unread.clone().or(unwritten);
         if error.is_none() {
-            history.carried_out.retain(|name| {
-                requests::remove(directory, name);
-                !requests::is_gone(directory, name)
+            self.history.carried_out.retain(|name| {
+                requests::remove(&self.directory, name);
+                !requests::is_gone(&self.directory, name)
             });
         }
-        state.apply(Update::Stored(error.clone()));
+        self.state.apply(Update::Stored(error.clone()));
         error
     }
 }
@@ -64,11 +36,11 @@ impl Keeper {
 /// Saves the effect of the waiting requests where no daemon runs. It asks no driver, since a
 /// command's shell may hide cards, or show more. What it cannot save goes on waiting.
 pub async fn stand_in(settings: Settings, rounds: &RoundSettings) {
-    let Ok(mut keeper) = Keeper::claim(&rounds.directory).await else {
+    let Ok(mut store) = Store::claim(rounds.directory.clone()).await else {
         return;
     };
     let mut knowledge = Knowledge::new(settings, rounds);
-    knowledge.restore(keeper.load());
+    knowledge.restore(store.load_to_save());
     // Under other settings, problems would begin and end that the daemon never had.
     if let Some(settings) = knowledge.history.settings.clone() {
         knowledge.state.set_settings(settings);
@@ -76,10 +48,8 @@ pub async fn stand_in(settings: Settings, rounds: &RoundSettings) {
     let _ = knowledge.read_holds();
     knowledge.look_around();
     knowledge.judge();
-    if knowledge
-        .carry_out_all(&requests::pending(&rounds.directory))
-        .0
-    {
-        keeper.save(&mut knowledge);
+    let (has_changed, _) = knowledge.carry_out_all(&requests::pending(&rounds.directory));
+    if has_changed {
+        knowledge.save(&mut store);
     }
 }

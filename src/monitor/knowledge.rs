@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::health::{self, Event, EventLog, History, Now, Verdict};
 use crate::host::sysfs::BusReader;
 use crate::model::{Device, Driver, GpuVendor, Handle, Labels, Settings, Text, Timestamp, Update};
@@ -46,20 +48,13 @@ impl Knowledge {
     /// Merges what was stored with what has been learnt without it. True when that may have
     /// changed the devices.
     pub fn restore(&mut self, loaded: Loaded) -> bool {
-        let Loaded {
-            inventory,
-            events,
-            history,
-            supplement,
-            wrong_results,
-            ..
-        } = loaded;
-        let has_news = inventory.is_some() || history.is_some() || wrong_results.is_some();
-        if let Some(mut stored) = events {
+        let (inventory, history) = (loaded.inventory, loaded.history);
+        let has_news = inventory.is_some() || history.is_some() || loaded.wrong_results.is_some();
+        if let Some(mut stored) = loaded.events {
             stored.merge(&self.events);
             self.events = stored;
         }
-        if let Some(stored) = wrong_results {
+        if let Some(stored) = loaded.wrong_results {
             self.history.convictions.restore(stored.convictions);
             self.history.carried_out.extend(stored.carried_out);
         }
@@ -74,13 +69,12 @@ impl Knowledge {
         };
         let now = self.now(Timestamp::now());
         // The kernel numbers the cards anew, and a hold must not land on the wrong one.
-        if history
-            .as_ref()
-            .is_some_and(|it| it.is_of_another_boot(&now))
+        if let Some(stored) = &history
+            && stored.is_of_another_boot(&now)
         {
-            devices
-                .iter_mut()
-                .for_each(|it| it.description.nvidia_minor = None);
+            for device in &mut devices {
+                device.description.nvidia_minor = None;
+            }
         }
         if !devices.is_empty() {
             self.state.apply(Update::Restored(devices));
@@ -88,7 +82,7 @@ impl Knowledge {
         if let Some(stored) = history {
             self.history.restore(stored, self.state.devices(), &now);
         }
-        if let Some(stored) = supplement {
+        if let Some(stored) = loaded.supplement {
             self.history.join(stored);
         }
         if is_of_an_earlier_release {
@@ -109,21 +103,14 @@ impl Knowledge {
     fn convicted(&self, stored: Option<&History>) -> Vec<Device> {
         let convictions = self.history.convictions.all().iter();
         let here = convictions.filter(|it| !it.is_away).map(|it| &it.card);
-        let mut cards: Vec<&Labels> = stored
-            .into_iter()
-            .flat_map(History::wrong_cards)
-            .chain(here)
-            .collect();
-        cards.sort_by_key(|card| card.place());
-        cards.dedup_by_key(|card| card.place());
+        let wrong = stored.into_iter().flat_map(History::wrong_cards);
+        let cards = wrong.chain(here).unique_by(|card| card.place());
         let last_seen = Timestamp::now();
-        cards
-            .into_iter()
-            .map(|card| Device {
-                last_seen,
-                ..card.to_device()
-            })
-            .collect()
+        let seen = |card: &Labels| Device {
+            last_seen,
+            ..card.to_device()
+        };
+        cards.sorted_by_key(|card| card.place()).map(seen).collect()
     }
 
     /// True when they have changed.
@@ -139,19 +126,16 @@ impl Knowledge {
         let bus = self.bus.read(&self.sysfs, self.state.devices());
         self.state.apply(Update::BusRead(bus));
         let stuck = stuck::living(&self.directory).into_iter();
-        self.state.apply(Update::StuckWorkersRead(
-            stuck.map(|worker| worker.driver).collect(),
-        ));
+        let drivers = stuck.map(|worker| worker.driver).collect();
+        self.state.apply(Update::StuckWorkersRead(drivers));
     }
 
     /// `verdict` is the last one, and the bus has been read just before it.
     pub fn start_listing(&mut self, rounds: &mut Rounds, driver: Driver, verdict: &Verdict) {
         let name = &driver.name;
-        let has_lost_a_card = self
-            .state
-            .listed_by(name)
-            .any(|it| verdict.is_on_bus(it) == Some(false));
-        let second_try = match self.state.listed_by(name).next() {
+        let listed = || self.state.listed_by(name);
+        let has_lost_a_card = listed().any(|it| verdict.is_on_bus(it) == Some(false));
+        let second_try = match listed().next() {
             _ if verdict.is_down(name) || has_lost_a_card => SecondTry::Never,
             None => SecondTry::AfterAFailure,
             Some(_) => SecondTry::AlsoAfterAnEmptyAnswer,
@@ -162,14 +146,10 @@ impl Knowledge {
 
     /// Completes a driver's answer before it is taken in.
     pub(super) fn identify(&mut self, update: &mut Update) {
-        if let Update::Enumerated {
-            result: Ok(platforms),
-            ..
-        } = update
-        {
-            for device in platforms.iter_mut().flat_map(|it| &mut it.devices) {
-                self.bus
-                    .identify(&self.sysfs, &mut device.description, self.state.devices());
+        if let Update::Enumerated { result, .. } = update {
+            let (bus, known) = (&mut self.bus, self.state.devices());
+            for report in result.iter_mut().flatten().flat_map(|it| &mut it.devices) {
+                bus.identify(&self.sysfs, &mut report.description, known);
             }
         }
     }
@@ -195,23 +175,22 @@ impl Knowledge {
 
     pub fn judge(&mut self) -> Verdict {
         let (verdict, events) = self.judge_as_of(Timestamp::now());
-        events.into_iter().for_each(|event| self.record(event));
+        self.record(events);
         verdict
     }
 
     pub(super) fn judge_as_of(&mut self, time: Timestamp) -> (Verdict, Vec<Event>) {
         let now = self.now(time);
         let judged = health::judge(self.state.snapshot(), &mut self.history, &now);
-        self.state.apply(Update::UuidsUnsteady(
-            self.history.unsteady_uuids().collect(),
-        ));
+        let unsteady = self.history.unsteady_uuids().collect();
+        self.state.apply(Update::UuidsUnsteady(unsteady));
         self.state.apply(Update::Condemned(self.history.faults()));
         judged
     }
 
-    pub(super) fn record(&mut self, event: Event) {
-        self.news.push(event.clone());
-        self.events.add(event);
+    pub(super) fn record(&mut self, events: Vec<Event>) {
+        self.news.extend_from_slice(&events);
+        events.into_iter().for_each(|event| self.events.add(event));
     }
 
     fn now(&self, time: Timestamp) -> Now {

@@ -17,7 +17,7 @@ use crate::health::{EventLog, History, Readiness};
 use crate::model::{Attempt, Hold, Request, Settings, Text};
 use crate::os::{self, Audience, LocalListener, LocalStream};
 use crate::store::inventory::Inventory;
-use crate::store::{Lock, StateDirectory, Stored};
+use crate::store::{self, Lock, StateDirectory};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_millis(20);
@@ -50,8 +50,6 @@ pub struct DaemonView {
     /// As in `/api/v1/devices`.
     pub devices: Vec<DeviceJson>,
 }
-
-impl Stored for Answer {}
 
 impl Answer {
     pub fn readiness(&self) -> Readiness<'_> {
@@ -87,11 +85,9 @@ impl Client {
             return None;
         };
         let (mut reader, mut line) = (BufReader::new(stream.take(MAX_MESSAGE_BYTES)), Vec::new());
-        timeout(TIMEOUT, reader.read_until(b'\n', &mut line))
-            .await
-            .ok()?
-            .ok()?;
-        Request::parse(&line).ok()
+        let read = timeout(TIMEOUT, reader.read_until(b'\n', &mut line)).await;
+        read.ok()?.ok()?;
+        store::parse(&line).ok()
     }
 }
 
@@ -148,48 +144,38 @@ impl Server {
     }
 
     pub fn answer(&mut self, Client(_, mut stream): Client, answer: &Answer) {
-        let json = serde_json::to_vec(&answer.versioned()).unwrap_or_default();
+        let json = store::to_line(answer).unwrap_or_default();
         self.clients.spawn(async move {
             // A client that leaves or stalls harms only itself.
-            let _ = timeout(TIMEOUT, stream.write_all(&json)).await;
+            let _ = timeout(TIMEOUT, stream.write_all(json.as_bytes())).await;
         });
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        for (audience, _) in self
-            .listeners
-            .iter()
-            .filter(|(_, listener)| listener.is_some())
-        {
-            let _ = std::fs::remove_file(self.directory.path().join(name_for(*audience)));
+        for (audience, listener) in &self.listeners {
+            if listener.is_some() {
+                let _ = std::fs::remove_file(self.directory.join(name_for(*audience)));
+            }
         }
     }
 }
 
 /// None when no daemon runs on this directory. The daemon takes in all holds and requests first.
 pub async fn ask_daemon(directory: &StateDirectory) -> anyhow::Result<Option<Answer>> {
-    let silent = || {
-        format!(
-            "the daemon does not answer on {}",
-            directory.path().display()
-        )
-    };
+    let silent = || format!("the daemon does not answer on {}", directory.display());
     let started = Instant::now();
     loop {
-        let answer = exchange(directory, Audience::Readers, b"")
-            .await
-            .with_context(silent)?;
+        let answer = exchange(directory, Audience::Readers, b"").await;
+        let answer = answer.with_context(silent)?;
         if answer.is_some() || !directory.is_attended() {
             return Ok(answer);
         }
         // It may be on its way in or out.
         if started.elapsed() > TIMEOUT {
-            bail!(
-                "{}: it has no socket, and perhaps may not write there",
-                silent()
-            );
+            let silent = silent();
+            bail!("{silent}: it has no socket, and perhaps may not write there");
         }
         tokio::time::sleep(RETRY).await;
     }
@@ -197,11 +183,9 @@ pub async fn ask_daemon(directory: &StateDirectory) -> anyhow::Result<Option<Ans
 
 /// True when a daemon has carried it out.
 pub async fn hand_over(directory: &StateDirectory, request: &Request) -> bool {
-    let line = serde_json::to_string(&request.versioned()).unwrap_or_default() + "\n";
-    matches!(
-        exchange(directory, Audience::Writers, line.as_bytes()).await,
-        Ok(Some(_))
-    )
+    let line = store::to_line(request).unwrap_or_default() + "\n";
+    let answer = exchange(directory, Audience::Writers, line.as_bytes()).await;
+    matches!(answer, Ok(Some(_)))
 }
 
 async fn exchange(
@@ -213,17 +197,15 @@ async fn exchange(
         let mut json = Vec::new();
         let mut stream = os::connect_in(directory.path(), name_for(audience), audience).await?;
         stream.write_all(message).await?;
-        stream
-            .take(MAX_MESSAGE_BYTES)
-            .read_to_end(&mut json)
-            .await?;
+        let mut reader = stream.take(MAX_MESSAGE_BYTES);
+        reader.read_to_end(&mut json).await?;
         io::Result::Ok(json)
     };
     let waited = || anyhow!("nothing came within {} s", TIMEOUT.as_secs());
     match timeout(TIMEOUT, talk).await.map_err(|_| waited())? {
-        Ok(json) => Ok(Some(
-            Answer::parse(&json).map_err(|error| anyhow!("its answer {error}"))?,
-        )),
+        Ok(json) => store::parse(&json)
+            .map(Some)
+            .map_err(|error| anyhow!("its answer {error}")),
         Err(error) => match error.kind() {
             ErrorKind::NotFound
             | ErrorKind::NotADirectory

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use tokio::time::{Instant, sleep_until};
 
 use super::command::{Interrupt, Monitor};
 use crate::health::Problem;
 use crate::model::{
-    Attempt, Device, DriverFailureReason, PauseScope, ProbeOutcome, Reported, Text, Timestamp,
-    Update,
+    Device, DriverFailureReason, PauseScope, ProbeOutcome, Reported, Timestamp, Update,
 };
 use crate::os;
 use crate::round::{PROMPT_NVML, Test};
@@ -30,24 +30,17 @@ impl Monitor {
         os::refuse_suspension()?;
         self.interrupt = Interrupt::Awaited(Box::pin(os::interrupt_signal()?));
         let drivers = os::installed_drivers().context("cannot look for drivers")?;
-        let (verdict, _) = self.knowledge.judge_as_of(Timestamp::now());
-        self.knowledge
-            .state
-            .apply(Update::Discovered(drivers.clone()));
+        let (knowledge, daemon) = (&mut self.knowledge, self.daemon.as_ref());
+        let (verdict, _) = knowledge.judge_as_of(Timestamp::now());
+        knowledge.state.apply(Update::Discovered(drivers.clone()));
         for driver in drivers {
-            // To start it would only mean to kill it at work, which can freeze a card.
-            let timeout = self.rounds.settings.enumerate_timeout;
-            match self
-                .daemons_answer(&driver.name)
-                .filter(|attempt| attempt.duration >= timeout)
-            {
-                Some(attempt) => self
-                    .knowledge
-                    .state
-                    .apply(Update::AnsweredDaemon(driver.name, attempt)),
-                None => self
-                    .knowledge
-                    .start_listing(&mut self.rounds, driver, &verdict),
+            match daemon.and_then(|daemon| daemon.answering.get(&driver.name)) {
+                // To start it would only mean to kill it at work, which can freeze a card.
+                Some(&attempt) if attempt.duration >= self.rounds.settings.enumerate_timeout => {
+                    let answered = Update::AnsweredDaemon(driver.name, attempt);
+                    knowledge.state.apply(answered);
+                }
+                _ => knowledge.start_listing(&mut self.rounds, driver, &verdict),
             }
         }
         self.next_result(|_| {}).await?;
@@ -84,10 +77,6 @@ impl Monitor {
         matches!(self.interrupt, Interrupt::Came)
     }
 
-    fn daemons_answer(&self, driver: &Text) -> Option<Attempt> {
-        self.daemon.as_ref()?.answering.get(driver).copied()
-    }
-
     /// False for a device whose driver is gone, or is held by a stuck worker.
     pub fn start(&mut self, device: &Device, test: Test) -> bool {
         // The turn is a lock in there. Without one, probes of two commands could overlap.
@@ -107,13 +96,10 @@ impl Monitor {
     ) -> anyhow::Result<Option<Tested>> {
         loop {
             meanwhile(self);
-            if self
-                .deadline
-                .is_some_and(|deadline| deadline <= tokio::time::Instant::now())
-            {
+            if self.deadline.is_some_and(|at| at <= Instant::now()) {
                 self.rounds.stop().await;
             }
-            let wake = tokio::time::Instant::now() + REDRAW_INTERVAL;
+            let wake = Instant::now() + REDRAW_INTERVAL;
             let update = tokio::select! {
                 biased;
                 () = self.interrupt.comes() => {
@@ -121,7 +107,7 @@ impl Monitor {
                     continue;
                 }
                 update = self.rounds.next() => update,
-                () = tokio::time::sleep_until(self.deadline.map_or(wake, |at| at.min(wake))) => continue,
+                () = sleep_until(self.deadline.map_or(wake, |at| at.min(wake))) => continue,
             };
             match update {
                 Some(update) => {
@@ -173,27 +159,17 @@ impl Monitor {
 
     /// Where the daemon waits longer for a driver than this command, it alone can call it hung.
     fn defer_to_the_daemon(&self, update: Update) -> Option<Update> {
-        let timeout = self.rounds.settings.enumerate_timeout;
-        let (
-            Update::Enumerated {
-                driver,
-                result: Err(failure),
-                ..
-            },
-            Some(daemon),
-        ) = (&update, &self.daemon)
-        else {
-            return Some(update);
-        };
-        match self.daemons_answer(driver) {
-            _ if failure.reason != DriverFailureReason::Timeout
-                || daemon.enumerate_timeout <= timeout =>
-            {
-                Some(update)
-            }
-            Some(attempt) => Some(Update::AnsweredDaemon(driver.clone(), attempt)),
-            None => daemon.all_asked.then_some(update),
+        if let Update::Enumerated { driver, result, .. } = &update
+            && (result.as_ref()).is_err_and(|it| it.reason == DriverFailureReason::Timeout)
+            && let Some(daemon) = &self.daemon
+            && daemon.enumerate_timeout > self.rounds.settings.enumerate_timeout
+        {
+            return match daemon.answering.get(driver) {
+                Some(&attempt) => Some(Update::AnsweredDaemon(driver.clone(), attempt)),
+                None => daemon.all_asked.then_some(update),
+            };
         }
+        Some(update)
     }
 
     /// For a wait in which no worker runs.

@@ -3,6 +3,8 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use crate::os::{self, variable};
 
 pub const INVENTORY: &str = "inventory.json";
@@ -19,26 +21,22 @@ pub enum Access {
     Write,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Deref)]
+#[deref(forward)]
 pub struct StateDirectory(PathBuf);
 
 impl StateDirectory {
     pub fn choose(flag: Option<&Path>, access: Access) -> Self {
-        let system = &os::system_state_directory();
+        let system = os::system_state_directory();
         let from_systemd = || std::env::split_paths(&variable("STATE_DIRECTORY")?).next();
-        let service = || match access {
-            Access::Read => os::may_read(system).then(|| system.into()),
-            Access::Write => os::may_write(system).then(|| system.into()),
+        let may_use = match access {
+            Access::Read => os::may_read,
+            Access::Write => os::may_write,
         };
-        let chosen = flag
-            .map(PathBuf::from)
-            .or_else(from_systemd)
-            .or_else(service);
-        Self(
-            chosen
-                .or_else(os::personal_state_directory)
-                .unwrap_or_else(|| system.into()),
-        )
+        let service = || may_use(&system).then(|| system.clone());
+        let told = flag.map(PathBuf::from).or_else(from_systemd);
+        let chosen = told.or_else(service).or_else(os::personal_state_directory);
+        Self(chosen.unwrap_or(system))
     }
 
     pub fn path(&self) -> &Path {
@@ -53,26 +51,20 @@ impl StateDirectory {
         std::fs::create_dir_all(&self.0)
     }
 
-    pub(super) fn lacks(&self, name: &str) -> bool {
-        (self.0.join(name).symlink_metadata()).is_err_and(|error| is_absent(&error))
-    }
-
     /// An image is made by deleting the inventory. What is then left was about another host.
     pub(super) fn has_leftovers(&self) -> bool {
         // The inventory is written first, so it is looked for last.
-        !(self.lacks(HISTORY) && self.lacks(WRONG_RESULTS)) && self.lacks(INVENTORY)
+        let has = |name| !lacks(&self.join(name));
+        (has(HISTORY) || has(WRONG_RESULTS)) && !has(INVENTORY)
     }
 
     pub(super) fn remove_leftovers(&self) -> io::Result<()> {
         if self.has_leftovers() {
-            let requests = self
-                .files("request-", ".json")?
-                .into_iter()
-                .map(|(_, path)| path);
-            let rest = [EVENTS, EVENTS_COPY, SUPPLEMENT, WRONG_RESULTS, HISTORY]
-                .map(|name| self.0.join(name));
-            for path in requests.chain(rest) {
-                remove(&path)?;
+            for (_, request) in self.files("request-", ".json")? {
+                remove(&request)?;
+            }
+            for name in [EVENTS, EVENTS_COPY, SUPPLEMENT, WRONG_RESULTS, HISTORY] {
+                remove(&self.join(name))?;
             }
         }
         Ok(())
@@ -89,15 +81,15 @@ impl StateDirectory {
         };
         let named = |entry: std::fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
-            Some((
-                name.strip_prefix(prefix)?.strip_suffix(suffix)?.to_owned(),
-                entry.path(),
-            ))
+            let between = name.strip_prefix(prefix)?.strip_suffix(suffix)?;
+            Some((between.to_owned(), entry.path()))
         };
-        let mut files: Vec<_> = entries.flatten().filter_map(named).collect();
-        files.sort();
-        Ok(files)
+        Ok(entries.flatten().filter_map(named).sorted().collect())
     }
+}
+
+pub(super) fn lacks(path: &Path) -> bool {
+    (path.symlink_metadata()).is_err_and(|error| is_absent(&error))
 }
 
 pub(super) fn is_absent(error: &io::Error) -> bool {

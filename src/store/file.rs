@@ -3,12 +3,14 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::directory::is_absent;
 use crate::os;
 
+const VERSION: u64 = 1;
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -24,43 +26,53 @@ pub enum ReadError {
 }
 
 /// One JSON object with a format version beside its own fields.
-pub trait Stored: Serialize + DeserializeOwned {
-    const VERSION: u64 = 1;
+#[derive(Serialize)]
+struct Versioned<'a, T> {
+    version: u64,
+    #[serde(flatten)]
+    known: &'a T,
+    #[serde(flatten)]
+    unknown: &'a Map<String, Value>,
+}
 
-    fn versioned(&self) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Versioned<'a, T> {
-            version: u64,
-            #[serde(flatten)]
-            content: &'a T,
-        }
-        Versioned {
-            version: Self::VERSION,
-            content: self,
-        }
-    }
+/// Without a line's end.
+pub fn to_line(known: &impl Serialize) -> serde_json::Result<String> {
+    serde_json::to_string(&Versioned {
+        version: VERSION,
+        known,
+        unknown: &Map::new(),
+    })
+}
 
-    fn parse(json: &[u8]) -> Result<Self, ReadError> {
-        #[derive(serde::Deserialize)]
-        struct Header {
-            version: u64,
-        }
-        let json = without_bom(json);
-        let damaged = |error: serde_json::Error| ReadError::Damaged(error.to_string());
-        match serde_json::from_slice(json).map_err(damaged)? {
-            Header { version } if version > Self::VERSION => Err(ReadError::Newer(version)),
-            Header { .. } => serde_json::from_slice(json).map_err(damaged),
-        }
-    }
+/// Indented, as the whole of a file.
+pub(super) fn to_page(known: &impl Serialize, unknown: &Map<String, Value>) -> io::Result<Vec<u8>> {
+    let whole = Versioned {
+        version: VERSION,
+        known,
+        unknown,
+    };
+    Ok((serde_json::to_string_pretty(&whole)? + "\n").into())
+}
 
-    fn write(&self, path: &Path) -> io::Result<()> {
-        let json = serde_json::to_string_pretty(&self.versioned())?;
-        replace(path, (json + "\n").as_bytes())
+pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, ReadError> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u64,
     }
+    let json = without_bom(json);
+    let damaged = |error: serde_json::Error| ReadError::Damaged(error.to_string());
+    match serde_json::from_slice(json).map_err(damaged)? {
+        Header { version } if version > VERSION => Err(ReadError::Newer(version)),
+        Header { .. } => serde_json::from_slice(json).map_err(damaged),
+    }
+}
 
-    fn read(path: &Path) -> Result<Option<Self>, ReadError> {
-        read(path)?.map(|json| Self::parse(&json)).transpose()
-    }
+pub(super) fn write(path: &Path, content: &impl Serialize) -> io::Result<()> {
+    replace(path, &to_page(content, &Map::new())?)
+}
+
+pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, ReadError> {
+    read_bytes(path)?.map(|json| parse(&json)).transpose()
 }
 
 pub(super) fn without_bom(text: &[u8]) -> &[u8] {
@@ -68,7 +80,7 @@ pub(super) fn without_bom(text: &[u8]) -> &[u8] {
 }
 
 /// None when there is no such file.
-pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
+pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
     match os::read_file(path, MAX_FILE_BYTES) {
         Err(error) if is_absent(&error) => Ok(None),
         bytes => bytes.map(Some).map_err(ReadError::Unreadable),

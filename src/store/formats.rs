@@ -2,17 +2,19 @@
 //! release that wrote it.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::file::{ReadError, Stored, without_bom};
+use super::file::{self, ReadError, without_bom};
 use crate::health::{Convictions, Event, EventLog, History, Supplement};
 use crate::model::units::counted;
 
 /// One JSON object, unless it says otherwise.
-pub trait Format: Stored + Clone {
+pub trait Format: Serialize + DeserializeOwned + Clone {
     /// Whether a restart that found `saved` would know too little.
     fn needs_saving(&self, saved: &Self) -> bool;
 
@@ -21,7 +23,7 @@ pub trait Format: Stored + Clone {
     }
 
     fn decode(bytes: &[u8]) -> Result<Decoded<Self>, ReadError> {
-        let content = Self::parse(bytes)?;
+        let content: Self = file::parse(bytes)?;
         if let Some(flaw) = content.flaw() {
             return Err(ReadError::Damaged(flaw));
         }
@@ -35,16 +37,8 @@ pub trait Format: Stored + Clone {
         })
     }
 
-    fn encode(&self, unknown: &Map<String, Value>) -> serde_json::Result<Vec<u8>> {
-        #[derive(Serialize)]
-        struct Whole<'a, T> {
-            #[serde(flatten)]
-            known: T,
-            #[serde(flatten)]
-            unknown: &'a Map<String, Value>,
-        }
-        let known = self.versioned();
-        Ok((serde_json::to_string_pretty(&Whole { known, unknown })? + "\n").into())
+    fn encode(&self, unknown: &Map<String, Value>) -> io::Result<Vec<u8>> {
+        file::to_page(self, unknown)
     }
 }
 
@@ -63,23 +57,17 @@ pub struct WrongResults {
     pub carried_out: BTreeSet<String>,
 }
 
-impl Stored for WrongResults {}
-
 impl Format for WrongResults {
     fn needs_saving(&self, saved: &Self) -> bool {
         self.convictions != saved.convictions || !self.carried_out.is_subset(&saved.carried_out)
     }
 }
 
-impl Stored for History {}
-
 impl Format for History {
     fn needs_saving(&self, saved: &Self) -> bool {
         self.needs_saving(saved)
     }
 }
-
-impl Stored for Supplement {}
 
 impl Format for Supplement {
     fn needs_saving(&self, saved: &Self) -> bool {
@@ -94,17 +82,13 @@ fn fields(json: &[u8]) -> Map<String, Value> {
     fields
 }
 
-impl Stored for Event {}
-
 /// Enough of an event to keep it in its place.
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
+#[allow(dead_code, reason = "only its shape counts")]
 struct AnyEvent {
     at_ms: u64,
     event: String,
 }
-
-impl Stored for AnyEvent {}
-impl Stored for EventLog {}
 
 /// An event a line, so that a file that is cut short or scribbled on loses only those lines.
 impl Format for EventLog {
@@ -112,7 +96,7 @@ impl Format for EventLog {
         let (mut known, mut unknown, mut damaged) = (Vec::new(), Vec::new(), Vec::new());
         let lines = (1_u64..).zip(bytes.split(|&byte| byte == b'\n'));
         for (number, line) in lines.filter(|(_, line)| !line.trim_ascii().is_empty()) {
-            match AnyEvent::parse(line) {
+            match file::parse::<AnyEvent>(line) {
                 Err(ReadError::Damaged(_)) => damaged.push(number),
                 Err(newer) => return Err(newer),
                 Ok(_) => match Event::deserialize(fields(line)) {
@@ -132,14 +116,14 @@ impl Format for EventLog {
         })
     }
 
-    fn encode(&self, _: &Map<String, Value>) -> serde_json::Result<Vec<u8>> {
+    fn encode(&self, _: &Map<String, Value>) -> io::Result<Vec<u8>> {
         let (mut lines, mut unknown) = (Vec::new(), self.unknown.iter().peekable());
         for event in self.all() {
             while let Some(earlier) = unknown.next_if(|it| it["at_ms"].as_u64() < Some(event.at.0))
             {
                 lines.push(earlier.to_string());
             }
-            lines.push(serde_json::to_string(&event.versioned())?);
+            lines.push(file::to_line(event)?);
         }
         lines.extend(unknown.map(Value::to_string));
         Ok(String::from_iter(lines.into_iter().map(|line| line + "\n")).into())

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::directory::remove;
-use super::{StateDirectory, Stored};
+use super::{StateDirectory, file};
 use crate::model::{Hold, PauseScope, Text, Timestamp};
 use crate::os::COLON_IN_FILE_NAMES;
 
@@ -25,8 +25,6 @@ struct StoredHold {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     cards: Option<BTreeSet<Text>>,
 }
-
-impl Stored for StoredHold {}
 
 /// Safe as part of a file's name.
 #[derive(Clone, Debug, derive_more::Display)]
@@ -48,7 +46,7 @@ impl FromStr for HoldName {
 
 fn path(directory: &StateDirectory, name: &HoldName) -> PathBuf {
     let name = name.0.replace(':', COLON_IN_FILE_NAMES);
-    directory.path().join(format!("hold-{name}.json"))
+    directory.join(format!("hold-{name}.json"))
 }
 
 pub fn place(
@@ -69,8 +67,8 @@ pub fn place(
         until_ms: until,
         cards,
     };
-    hold.write(&path(directory, name))?;
-    Ok(named(name, &hold))
+    file::write(&path(directory, name), &hold)?;
+    Ok(named(name, hold))
 }
 
 /// False when there was no such hold.
@@ -79,21 +77,17 @@ pub fn lift(directory: &StateDirectory, name: &HoldName) -> io::Result<bool> {
 }
 
 pub fn in_force(directory: &StateDirectory) -> io::Result<Vec<Hold>> {
-    let holds = all(directory)?
-        .into_iter()
-        .map(|(name, hold)| named(&name, &hold));
+    let stored = all(directory)?.into_iter();
+    let holds = stored.map(|(name, hold)| named(&name, hold));
     Ok(holds.filter(|hold| hold.until > Timestamp::now()).collect())
 }
 
-fn named(name: &HoldName, hold: &StoredHold) -> Hold {
+fn named(name: &HoldName, hold: StoredHold) -> Hold {
     Hold {
         name: name.0.as_str().into(),
         scope: hold.scope,
         until: hold.until_ms,
-        cards: hold
-            .cards
-            .clone()
-            .filter(|_| hold.scope == PauseScope::Probe),
+        cards: hold.cards.filter(|_| hold.scope == PauseScope::Probe),
     }
 }
 
@@ -108,7 +102,7 @@ fn all(directory: &StateDirectory) -> io::Result<Vec<(HoldName, StoredHold)>> {
 
 /// Whoever left a file here wanted probes to stop, even if it cannot be read.
 fn read(path: &Path) -> Option<StoredHold> {
-    StoredHold::read(path).unwrap_or_else(|_| {
+    file::read(path).unwrap_or_else(|_| {
         let written = path.metadata().ok()?.modified().ok()?;
         let written = Timestamp(0).plus(written.duration_since(std::time::UNIX_EPOCH).ok()?);
         Some(StoredHold {

@@ -3,7 +3,6 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Stored;
 use super::formats::Format;
 use crate::model::{Device, Live};
 
@@ -24,8 +23,6 @@ impl Inventory {
     }
 }
 
-impl Stored for Inventory {}
-
 impl Format for Inventory {
     /// Leaves out what moves every round: `last_seen`, and on some drivers the memory size.
     fn needs_saving(&self, saved: &Self) -> bool {
@@ -41,11 +38,8 @@ impl Format for Inventory {
 
     fn flaw(&self) -> Option<String> {
         let places = self.devices.iter().map(Device::place);
-        let mut bad = places
-            .clone()
-            .filter(|(_, id)| id.is_empty())
-            .chain(places.duplicates());
-        bad.next()
-            .map(|(_, id)| format!("the id {:?} is empty or stands twice", &**id))
+        let empty = places.clone().filter(|(_, id)| id.is_empty());
+        let (_, id) = empty.chain(places.duplicates()).next()?;
+        Some(format!("the id {:?} is empty or stands twice", &**id))
     }
 }

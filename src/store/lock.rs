@@ -9,8 +9,6 @@ use super::StateDirectory;
 use crate::os;
 
 const RETRY: Duration = Duration::from_millis(20);
-/// A command holds the inventory's lock only while it writes, and a killed daemon only while it dies.
-const INVENTORY_LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
 pub enum LockName<'a> {
@@ -72,13 +70,6 @@ impl StateDirectory {
         self.wait(name, File::try_lock_shared).await
     }
 
-    /// As `lock`, for the inventory. None when another process keeps it.
-    pub(super) async fn wait_for_inventory(&self) -> Option<Option<Lock>> {
-        tokio::time::timeout(INVENTORY_LOCK_TIMEOUT, self.lock(LockName::Inventory))
-            .await
-            .ok()
-    }
-
     /// Shows that a daemon runs here, even one that may write nothing.
     pub fn mark_attended(&self) -> Option<Lock> {
         let (file, path) = os::open_attendance_mark(self.path()).ok()?;
@@ -102,7 +93,7 @@ impl StateDirectory {
     }
 
     fn attempt(&self, name: LockName, how: Attempt) -> io::Result<Option<Lock>> {
-        let path = self.path().join(name.file());
+        let path = self.join(name.file());
         let file = os::open_to_lock(&path)?;
         match how(&file) {
             Ok(()) => Ok(Some(Lock { file, path })),

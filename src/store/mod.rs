@@ -14,7 +14,7 @@ pub mod stuck;
 mod tests;
 
 pub use directory::{Access, StateDirectory};
-pub use file::{Stored, replace};
+pub use file::{parse, replace, to_line};
 pub use formats::WrongResults;
 pub use lock::{Lock, LockName};
 pub use saved::{Loaded, Store};

@@ -4,32 +4,38 @@
 use std::io;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::file::ReadError;
-use super::{StateDirectory, Stored, reserve};
+use super::directory::lacks;
+use super::{StateDirectory, file, reserve};
 use crate::model::{Change, Request, Text, Timestamp};
 
 /// The names of the forget files stand whole, and those of the others without this.
 const PREFIX: &str = "request-";
 const FORGET_PREFIX: &str = "forget-";
 
-impl Stored for Request {}
-
 /// What `forget` left up to release 0.2.0.
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct ForgetFile {
     forget: Forget,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Forget {
     DeviceId(Text),
     Missing,
 }
 
-impl Stored for ForgetFile {}
+impl ForgetFile {
+    fn into_request(self) -> Request {
+        let id = match self.forget {
+            Forget::DeviceId(id) => Some(id),
+            Forget::Missing => None,
+        };
+        Request::new(Timestamp::now(), Change::ForgetMissing(id))
+    }
+}
 
 pub struct Pending {
     /// The part of its file's name that differs from request to request.
@@ -46,7 +52,7 @@ pub fn place(directory: &StateDirectory, request: &Request) -> io::Result<String
     let number = |pending: &Pending| pending.name.split('-').next()?.parse::<u64>().ok();
     let last = earlier.iter().filter_map(number).max().unwrap_or(0);
     let name = format!("{:010}-{:08x}", last.saturating_add(1), fastrand::u32(..));
-    let write = || request.write(&path(directory, &name));
+    let write = || file::write(&path(directory, &name), request);
     if request.change.is_routine() {
         write()?;
         reserve::keep(directory);
@@ -63,36 +69,21 @@ pub fn place(directory: &StateDirectory, request: &Request) -> io::Result<String
 
 /// In the order in which they were placed.
 pub fn pending(directory: &StateDirectory) -> Vec<Pending> {
-    let names = |prefix| {
-        directory
-            .files(prefix, ".json")
-            .unwrap_or_default()
-            .into_iter()
-    };
-    let forgets = names(FORGET_PREFIX).map(|(name, path)| (format!("{FORGET_PREFIX}{name}"), path));
+    let files = |prefix| directory.files(prefix, ".json").unwrap_or_default();
+    let forgets = files(FORGET_PREFIX).into_iter();
+    let forgets = forgets.map(|(name, path)| (format!("{FORGET_PREFIX}{name}"), path));
     let read = |(name, path): (String, PathBuf)| {
         let request = match name.starts_with(FORGET_PREFIX) {
-            true => read_forget_file(&path),
-            false => Request::read(&path),
+            true => file::read(&path).transpose()?.map(ForgetFile::into_request),
+            false => file::read(&path).transpose()?,
         };
         let explain = |error| format!("the request {} {error}", path.display()).into();
-        Some(Pending {
-            name,
-            request: request.transpose()?.map_err(explain),
-        })
+        let request = request.map_err(explain);
+        Some(Pending { name, request })
     };
-    let files = names(PREFIX)
-        .chain(forgets)
-        .filter(|_| !directory.has_leftovers());
-    files.filter_map(read).collect()
-}
-
-fn read_forget_file(path: &std::path::Path) -> Result<Option<Request>, ReadError> {
-    let id = ForgetFile::read(path)?.map(|file| match file.forget {
-        Forget::DeviceId(id) => Some(id),
-        Forget::Missing => None,
-    });
-    Ok(id.map(|id| Request::new(Timestamp::now(), Change::ForgetMissing(id))))
+    let all = files(PREFIX).into_iter().chain(forgets);
+    let own = all.filter(|_| !directory.has_leftovers());
+    own.filter_map(read).collect()
 }
 
 /// One that stays is harmless: the history knows that it was carried out.
@@ -102,18 +93,12 @@ pub fn remove(directory: &StateDirectory, name: &str) {
 
 /// False also where that cannot be told.
 pub fn is_gone(directory: &StateDirectory, name: &str) -> bool {
-    directory.lacks(&file_name(name))
+    lacks(&path(directory, name))
 }
 
 pub(super) fn path(directory: &StateDirectory, name: &str) -> PathBuf {
-    directory.path().join(file_name(name))
-}
-
-fn file_name(name: &str) -> String {
-    let prefix = if name.starts_with(FORGET_PREFIX) {
-        ""
-    } else {
-        PREFIX
-    };
-    format!("{prefix}{name}.json")
+    match name.starts_with(FORGET_PREFIX) {
+        true => directory.join(format!("{name}.json")),
+        false => directory.join(format!("{PREFIX}{name}.json")),
+    }
 }

@@ -10,7 +10,7 @@ const BYTES: usize = 32 << 10;
 
 /// Takes as much of it as the disk has.
 pub fn keep(directory: &StateDirectory) {
-    let path = directory.path().join(NAME);
+    let path = directory.join(NAME);
     if !path.metadata().is_ok_and(|file| file.len() == BYTES as u64) {
         let _ = fs::remove_file(&path);
         // Zeros would take no room where files are compressed.
@@ -21,15 +21,10 @@ pub fn keep(directory: &StateDirectory) {
 
 /// Gives it up if `write` finds the disk full, and then takes back what is left.
 pub fn spend_on(directory: &StateDirectory, write: impl Fn() -> io::Result<()>) -> io::Result<()> {
-    let is_full = |error: &io::Error| {
-        matches!(
-            error.kind(),
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded
-        )
-    };
+    let full = [ErrorKind::StorageFull, ErrorKind::QuotaExceeded];
     let mut written = write();
-    if written.as_ref().is_err_and(is_full) && fs::remove_file(directory.path().join(NAME)).is_ok()
-    {
+    let is_full = written.as_ref().is_err_and(|it| full.contains(&it.kind()));
+    if is_full && fs::remove_file(directory.join(NAME)).is_ok() {
         written = write();
         keep(directory);
     }

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use serde_json::{Map, Value};
 
 use super::directory::{EVENTS, EVENTS_COPY, HISTORY, INVENTORY, SUPPLEMENT, WRONG_RESULTS};
@@ -17,10 +17,14 @@ use crate::model::{Device, Text, Timestamp};
 
 /// Bounds how far back `last_seen` can fall after a power cut.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(3600);
+/// A command holds the inventory's lock only while it writes, and a killed daemon only while it dies.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Store {
     directory: StateDirectory,
     lock: Option<Lock>,
+    /// Why the keeper has yet to read a stored file.
+    pub unread: Option<Text>,
     inventory: SavedFile<Inventory>,
     events: [SavedFile<EventLog>; 2],
     history: SavedFile<History>,
@@ -60,6 +64,7 @@ impl Store {
         Self {
             directory,
             lock: None,
+            unread: None,
             inventory: SavedFile::new(INVENTORY),
             events: [EVENTS_COPY, EVENTS].map(SavedFile::new),
             history: SavedFile::new(HISTORY),
@@ -71,9 +76,8 @@ impl Store {
     /// Fails only when another process keeps the directory.
     pub async fn claim(directory: StateDirectory) -> anyhow::Result<Self> {
         let _ = directory.create();
-        let Some(lock) = directory.wait_for_inventory().await else {
-            bail!(in_use(&directory));
-        };
+        let lock = tokio::time::timeout(LOCK_TIMEOUT, directory.lock(LockName::Inventory));
+        let lock = lock.await.map_err(|_| in_use(&directory))?;
         Ok(Self {
             lock,
             ..Self::new(directory)
@@ -91,20 +95,16 @@ impl Store {
         }
         // In the reverse of the order of writing, so that no record is of an unknown device.
         loaded.wrong_results = self.wrong_results.load(directory, &mut loaded);
-        let mut history = (!self.history.is_read).then(|| SavedFile::new(HISTORY));
-        loaded.history = history
-            .as_mut()
-            .and_then(|it| it.load(directory, &mut loaded));
+        loaded.history = self.history.load(directory, &mut loaded);
         for file in &mut self.events {
             if let Some(events) = file.load(directory, &mut loaded) {
                 loaded.events.get_or_insert_default().merge(&events);
             }
         }
         loaded.inventory = self.inventory.load(directory, &mut loaded);
-        match history {
-            Some(history) if self.inventory.is_read => self.history = history,
+        if !self.inventory.is_read {
             // Its records would all seem to be of forgotten devices.
-            _ => loaded.history = None,
+            (self.history, loaded.history) = (SavedFile::new(HISTORY), None);
         }
         if self.history.is_read {
             loaded.supplement = self.supplement.load(directory, &mut loaded);
@@ -116,16 +116,14 @@ impl Store {
     pub fn load_to_save(&mut self) -> Loaded {
         let mut error = None;
         if !self.inventory.is_read && self.directory.has_leftovers() {
-            let path = self.directory.path().display().to_string();
-            let removed = self.relock().and_then(|()| {
-                (self.directory.remove_leftovers()).with_context(|| {
-                    format!("cannot remove the files of a deleted inventory in {path}")
-                })
-            });
+            let path = self.directory.display();
+            let context = format!("cannot remove the files of a deleted inventory in {path}");
+            let locked = self.relock();
+            let removed = locked.and_then(|()| self.directory.remove_leftovers().context(context));
             error = removed.err().map(|error| format!("{error:#}").into());
         }
-        let mut loaded = self.load();
-        loaded.unread.extend(error);
+        let loaded = self.load();
+        self.unread = loaded.unread.first().cloned().or(error);
         loaded
     }
 
@@ -169,12 +167,10 @@ impl Store {
     fn relock(&mut self) -> anyhow::Result<()> {
         if !self.has_lock() {
             let directory = &self.directory;
-            let lock = directory
-                .create()
-                .and_then(|()| directory.try_lock(LockName::Inventory));
-            let lock =
-                lock.with_context(|| format!("{} cannot be written", directory.path().display()))?;
-            self.lock = Some(lock.ok_or_else(|| anyhow!(in_use(directory)))?);
+            let made = directory.create();
+            let lock = made.and_then(|()| directory.try_lock(LockName::Inventory));
+            let lock = lock.with_context(|| unwritable(directory))?;
+            self.lock = Some(lock.ok_or_else(|| in_use(directory))?);
         }
         Ok(())
     }
@@ -196,9 +192,9 @@ impl<T: Format> SavedFile<T> {
         if self.is_read {
             return None;
         }
-        let path = directory.path().join(self.name);
+        let path = directory.join(self.name);
         let explain = |error: ReadError| Text::new(format!("{} {error}", path.display()));
-        let bytes = file::read(&path)
+        let bytes = file::read_bytes(&path)
             .map_err(|error| loaded.unread.push(explain(error)))
             .ok()?;
         let (content, damage, list) = match bytes.as_deref().map(T::decode) {
@@ -220,7 +216,7 @@ impl<T: Format> SavedFile<T> {
     }
 
     fn save(&mut self, directory: &StateDirectory, content: &T) -> anyhow::Result<()> {
-        let path = directory.path().join(self.name);
+        let path = directory.join(self.name);
         let is_current = |(at, saved): &(Instant, T)| {
             at.elapsed() < REFRESH_INTERVAL && !content.needs_saving(saved) && path.exists()
         };
@@ -229,10 +225,8 @@ impl<T: Format> SavedFile<T> {
         }
         self.saved = None;
         // Drafts that a killed writer left. None is in use: there is one writer.
-        for (_, draft) in directory
-            .files(&format!(".{}.", self.name), "")
-            .unwrap_or_default()
-        {
+        let drafts = directory.files(&format!(".{}.", self.name), "");
+        for (_, draft) in drafts.unwrap_or_default() {
             let _ = std::fs::remove_file(draft);
         }
         if let Some((bytes, error)) = &self.damage {
@@ -240,8 +234,7 @@ impl<T: Format> SavedFile<T> {
                 .with_context(|| format!("{error}, and cannot be set aside"))?;
             self.damage = None;
         }
-        file::replace(&path, &content.encode(&self.unknown)?)
-            .with_context(|| format!("{} cannot be written", path.display()))?;
+        file::replace(&path, &content.encode(&self.unknown)?).with_context(|| unwritable(&path))?;
         self.saved = Some((Instant::now(), content.clone()));
         Ok(())
     }
@@ -260,9 +253,13 @@ fn set_aside(path: &Path, bytes: &[u8], error: &Text) -> std::io::Result<()> {
     Ok(())
 }
 
-fn in_use(directory: &StateDirectory) -> String {
-    let path = directory.path().display();
-    format!(
+fn unwritable(path: &Path) -> String {
+    format!("{} cannot be written", path.display())
+}
+
+fn in_use(directory: &StateDirectory) -> anyhow::Error {
+    let path = directory.display();
+    anyhow!(
         "another opencl-exporter is already running on {path}. Stop it, or give this one its own --state.directory"
     )
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{StateDirectory, Stored};
+use super::{StateDirectory, file};
 use crate::model::Text;
 use crate::os;
 
@@ -17,8 +17,6 @@ pub struct StuckWorker {
     process_identity: String,
 }
 
-impl Stored for StuckWorker {}
-
 /// Does nothing for a user who may only read the directory.
 pub fn record(directory: &StateDirectory, driver: &Text, process: u32) {
     if let Some(process_identity) = os::process_identity(process) {
@@ -28,26 +26,22 @@ pub fn record(directory: &StateDirectory, driver: &Text, process: u32) {
             process_identity,
         };
         let _ = directory.create();
-        let _ = worker.write(&directory.path().join(format!("stuck-{process}.json")));
+        let _ = file::write(&directory.join(format!("stuck-{process}.json")), &worker);
     }
 }
 
 /// Also removes the records of those that have ended.
 pub fn living(directory: &StateDirectory) -> Vec<StuckWorker> {
     let read = |(_, path): (String, PathBuf)| {
-        let worker = StuckWorker::read(&path).ok()??;
+        let worker: StuckWorker = file::read(&path).ok()??;
         if os::process_identity(worker.process).as_ref() == Some(&worker.process_identity) {
             return Some(worker);
         }
         let _ = std::fs::remove_file(path);
         None
     };
-    directory
-        .files("stuck-", ".json")
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(read)
-        .collect()
+    let files = directory.files("stuck-", ".json").unwrap_or_default();
+    files.into_iter().filter_map(read).collect()
 }
 
 #[cfg(test)]
@@ -64,7 +58,7 @@ mod tests {
             process: 4711,
             process_identity,
         };
-        assert_eq!(StuckWorker::read(&sample).unwrap(), Some(worker));
+        assert_eq!(file::read(&sample).unwrap(), Some(worker));
     }
 
     #[test]
