@@ -1,8 +1,7 @@
 //! What a driver says that a device is.
 
-use std::collections::BTreeMap;
-
 use derive_more::Display;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -56,14 +55,6 @@ pub enum Partitioning {
     Compute(Text),
 }
 
-impl Partitioning {
-    /// Whether it has no partition of this number. CPX has as many as the chip has dies.
-    fn lacks(&self, number: u8) -> bool {
-        let counts = [("SPX", 1), ("DPX", 2), ("TPX", 3), ("QPX", 4)];
-        matches!(self, Self::Compute(mode) if counts.iter().any(|&(name, count)| **mode == *name && number >= count))
-    }
-}
-
 impl Description {
     /// Stands for a name or version that the driver does not give.
     pub const UNKNOWN: &str = "unknown";
@@ -74,18 +65,17 @@ impl Description {
 
     /// Layered drivers name themselves as the vendor, and the maker in the device's name.
     pub fn maker(&self) -> Option<GpuVendor> {
-        let names = [self.vendor.as_ref(), Some(&self.name), Some(&self.platform)];
-        names.into_iter().flatten().find_map(|name| {
+        let brands = [
+            ("nvidia", GpuVendor::Nvidia),
+            ("amd", GpuVendor::Amd),
+            ("advanced micro", GpuVendor::Amd),
+            ("intel", GpuVendor::Intel),
+        ];
+        let mut names = self.vendor.iter().chain([&self.name, &self.platform]);
+        names.find_map(|name| {
             let name = name.to_lowercase();
-            let brands = [
-                ("nvidia", GpuVendor::Nvidia),
-                ("amd", GpuVendor::Amd),
-                ("advanced micro", GpuVendor::Amd),
-                ("intel", GpuVendor::Intel),
-            ];
-            brands
-                .into_iter()
-                .find_map(|(brand, maker)| name.contains(brand).then_some(maker))
+            let (_, maker) = brands.iter().find(|(brand, _)| name.contains(brand))?;
+            Some(*maker)
         })
     }
 
@@ -120,8 +110,15 @@ impl Description {
 
     /// For a device that is no longer listed. A MIG instance is made and destroyed at will.
     pub fn is_taken_off_by_partitioning(&self) -> bool {
-        let both = self.partitioning.as_ref().zip(self.pci_address);
-        self.is_mig_instance() || both.is_some_and(|(mode, address)| mode.lacks(address.function))
+        // CPX has as many partitions as the chip has dies.
+        let counts = [("SPX", 1), ("DPX", 2), ("TPX", 3), ("QPX", 4)];
+        match (&self.partitioning, self.pci_address) {
+            _ if self.is_mig_instance() => true,
+            (Some(Partitioning::Compute(mode)), Some(address)) => {
+                (counts.iter()).any(|&(name, count)| **mode == *name && address.function >= count)
+            }
+            _ => false,
+        }
     }
 
     /// None unless both have an identity.
@@ -165,10 +162,7 @@ pub struct Position {
 
 impl Position {
     pub fn of_each(devices: &[&Description]) -> Vec<Self> {
-        let mut groups = BTreeMap::<_, Vec<usize>>::new();
-        for (index, device) in devices.iter().enumerate() {
-            groups.entry(device.likeness()).or_default().push(index);
-        }
+        let groups = (0..devices.len()).into_group_map_by(|&index| devices[index].likeness());
         let mut positions = vec![Self::default(); devices.len()];
         for mut group in groups.into_values() {
             group.sort_by_key(|&index| devices[index].memory_bytes);
@@ -200,9 +194,8 @@ impl GpuVendor {
             ("intel", Self::Intel),
         ];
         let name = name.to_lowercase();
-        beginnings
-            .into_iter()
-            .find_map(|(beginning, vendor)| name.starts_with(beginning).then_some(vendor))
+        let mut beginnings = beginnings.into_iter();
+        beginnings.find_map(|(beginning, vendor)| name.starts_with(beginning).then_some(vendor))
     }
 }
 
@@ -230,16 +223,13 @@ pub struct PciAddress {
 impl PciAddress {
     /// None for numbers that no bus has, and for the zeros that drivers give in place of an address.
     pub fn new(domain: u64, bus: u64, device: u64, function: u64) -> Option<Self> {
-        let address = Self {
-            domain: domain
-                .try_into()
-                .ok()
-                .filter(|&domain| domain != u32::MAX)?,
-            bus: bus.try_into().ok()?,
-            device: device.try_into().ok().filter(|&device| device < 32)?,
-            function: function.try_into().ok().filter(|&function| function < 8)?,
-        };
-        ((domain, bus, device, function) != (0, 0, 0, 0)).then_some(address)
+        let is_possible = domain < u32::MAX.into() && bus < 256 && device < 32 && function < 8;
+        (is_possible && (domain, bus, device, function) != (0, 0, 0, 0)).then_some(Self {
+            domain: domain as u32,
+            bus: bus as u8,
+            device: device as u8,
+            function: function as u8,
+        })
     }
 
     pub fn domain(self) -> u32 {

@@ -134,10 +134,8 @@ pub fn by_card<'a>(devices: impl Iterator<Item = &'a Device> + Clone) -> Vec<Vie
             .or_else(|| description.uuid.map(|uuid| uuid.to_string()))
             .unwrap_or_else(|| device.id.to_string());
         let views = cards.entry(card).or_default();
-        (views
-            .entry((&device.driver, &description.platform))
-            .or_default())
-        .push(device);
+        let platform = (&device.driver, &description.platform);
+        views.entry(platform).or_default().push(device);
     }
     let cards = cards.into_values();
     cards.map(|views| views.into_values().collect()).collect()

@@ -33,15 +33,13 @@ impl FromStr for ListenAddress {
             .parse()
             .map_err(|_| format!("{port:?} is no port from 0 to 65535; {FORMS}"))?;
         let in_a_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '_');
-        match link_local(host) {
-            _ if host.is_empty() => Ok(Self::Everywhere { port }),
-            Some(host) => Ok(Self::Named { host, port }),
-            None if host.chars().all(in_a_name) => {
-                let host = host.to_owned();
-                Ok(Self::Named { host, port })
-            }
-            None => Err(format!("{host:?} is no address or host name; {FORMS}")),
-        }
+        let host = match link_local(host) {
+            _ if host.is_empty() => return Ok(Self::Everywhere { port }),
+            Some(inside) => inside,
+            None if host.chars().all(in_a_name) => host.to_owned(),
+            None => return Err(format!("{host:?} is no address or host name; {FORMS}")),
+        };
+        Ok(Self::Named { host, port })
     }
 }
 

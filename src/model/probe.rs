@@ -135,14 +135,10 @@ impl ProbeHistory {
 
     /// For a card that is no longer probed, and so could never pass again.
     pub fn drop_failures(&mut self) {
-        let is_wrong = |reason: &FailureReason| *reason == FailureReason::WrongResult;
-        self.consecutive_failures
-            .0
-            .retain(|reason, _| is_wrong(reason));
-        if self
-            .failure()
-            .is_some_and(|failure| !is_wrong(&failure.reason))
-        {
+        let counts = &mut self.consecutive_failures.0;
+        counts.retain(|&reason, _| reason == FailureReason::WrongResult);
+        let last = self.failure().map(|failure| failure.reason);
+        if last.is_some_and(|reason| reason != FailureReason::WrongResult) {
             self.last = None;
         }
     }

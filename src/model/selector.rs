@@ -58,9 +58,7 @@ impl Selector {
 impl Rule {
     fn new(lower: &str) -> Self {
         // nvidia-smi puts one of these before a UUID, and lspci leaves out a domain of 0.
-        let uuid = ["gpu-", "mig-"]
-            .iter()
-            .find_map(|prefix| lower.strip_prefix(prefix));
+        let uuid = lower.strip_prefix("gpu-").or(lower.strip_prefix("mig-"));
         let address =
             PciAddress::try_from(lower.to_owned()).or_else(|_| format!("0:{lower}").try_into());
         if let Ok(device_type) = lower.parse() {

@@ -29,10 +29,8 @@ impl Text {
 
     /// Drivers leave old bytes behind the NUL, and not all of them write UTF-8.
     pub fn from_c_bytes(bytes: &[u8]) -> Self {
-        let end = bytes.iter().position(|&byte| byte == 0);
-        Self::new(String::from_utf8_lossy(
-            &bytes[..end.unwrap_or(bytes.len())],
-        ))
+        let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+        Self::new(String::from_utf8_lossy(text))
     }
 
     pub fn shortened(&self, max_characters: usize) -> Self {
@@ -45,14 +43,8 @@ fn steers_a_display(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-impl From<String> for Text {
-    fn from(raw: String) -> Self {
-        Self::new(raw)
-    }
-}
-
-impl From<&str> for Text {
-    fn from(raw: &str) -> Self {
+impl<T: AsRef<str>> From<T> for Text {
+    fn from(raw: T) -> Self {
         Self::new(raw)
     }
 }

@@ -47,11 +47,8 @@ pub fn bytes(count: u64) -> String {
 
 /// Bandwidth in decimal units, as on a data sheet: `616 GB/s`.
 pub fn speed(bytes_per_second: f64) -> String {
-    scaled(
-        bytes_per_second,
-        1e3,
-        &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"],
-    )
+    let units = ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"];
+    scaled(bytes_per_second, 1e3, &units)
 }
 
 /// Arithmetic: `13.4 Top/s`.
