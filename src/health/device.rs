@@ -455,15 +455,10 @@ pub fn wrong_results(device: &Device) -> u64 {
         .of(FailureReason::WrongResult)
 }
 
-/// Each device that is shown, with its record.
-pub fn with_records<'d, 'r>(
-    snapshot: &'d Snapshot,
-    records: &'r [DeviceRecord],
-) -> impl Iterator<Item = (&'d Device, &'r DeviceRecord)> {
-    snapshot.devices.iter().filter_map(|device| {
-        let record = records
-            .iter()
-            .find(|record| record.handle == Some(device.live.handle))?;
-        Some((device, record))
-    })
+/// Each device that is shown, with its record. `History::observe` has put them in one order.
+pub fn with_records<R>(
+    snapshot: &Snapshot,
+    records: impl IntoIterator<Item = R>,
+) -> impl Iterator<Item = (&Device, R)> {
+    snapshot.devices.iter().zip(records)
 }

@@ -174,7 +174,7 @@ impl History {
         events
     }
 
-    /// Gives each device its record, and drops those of the devices that are no longer known.
+    /// Gives each device its record, in the order of `Snapshot::all_devices`, and drops the others.
     fn follow_identities(&mut self, snapshot: &Snapshot, time: Timestamp, events: &mut Vec<Event>) {
         let (mut earlier, moment) = (std::mem::take(&mut self.devices), self.clock.moment());
         let mut tell =
@@ -294,8 +294,9 @@ impl History {
     ) {
         let is_paused = snapshot.pause() == Some(PauseScope::All);
         let (moment, is_asked) = (self.clock.moment(), snapshot.has_asked(name));
+        let is_own = |(device, _): &(&Device, &mut DeviceRecord)| device.driver == *name;
         let mut is_handing_over = false;
-        for (device, record) in of_driver(name, snapshot, &mut self.devices) {
+        for (device, record) in device::with_records(snapshot, &mut self.devices).filter(is_own) {
             let was_lent = record.sighting == Sighting::PassedThrough;
             record.hardware.follow(device, &self.clock);
             // A kill may have come between the inventory's saving and the history's.
@@ -336,7 +337,7 @@ impl History {
         let is_flapping = driver.episodes.is_flapping;
         let episode = driver.episodes.observe(observed, moment);
         events.extend(episode.filter(|_| is_flapping).map(of_driver_event));
-        for (device, record) in of_driver(name, snapshot, &mut self.devices) {
+        for (device, record) in device::with_records(snapshot, &mut self.devices).filter(is_own) {
             let observed = Observed {
                 is_absent: record.sighting != Sighting::Working,
                 is_first_answer,
@@ -371,21 +372,4 @@ fn shared_identity(device: &Device, snapshot: &Snapshot) -> Option<Identity> {
     };
     (is_sharer(device) && snapshot.all_devices().any(has_it_too))
         .then(|| Identity::of(&device.description))?
-}
-
-fn of_driver<'a>(
-    name: &'a Text,
-    snapshot: &'a Snapshot,
-    records: &'a mut [DeviceRecord],
-) -> impl Iterator<Item = (&'a Device, &'a mut DeviceRecord)> {
-    let own = records
-        .iter_mut()
-        .filter(move |record| record.card.driver == *name);
-    own.filter_map(|record| {
-        let mut devices = snapshot.devices.iter();
-        Some((
-            devices.find(|device| record.handle == Some(device.live.handle))?,
-            record,
-        ))
-    })
 }
