@@ -108,7 +108,7 @@ fn of_driver(driver: &DriverView, history: &History) -> Vec<Problem> {
             .then(|| wording::worker_stuck(driver.name)),
         driver.is_down().then(|| wording::driver_down(driver)),
         (driver.all_probes_failed(FAILING_PROBES)).then(|| wording::driver_probes_failing(driver)),
-        is_flapping.then(|| wording::driver_flapping(driver.name)),
+        is_flapping.then(|| wording::flapping(Subject::Driver(driver.name.clone()))),
         (failure.filter(|_| has_no_device))
             .map(|failure| wording::driver_unusable(driver.name, failure)),
     ];
@@ -122,7 +122,7 @@ fn of_device(
     record: &DeviceRecord,
 ) -> Vec<Problem> {
     let (card, hardware, settings) = (&record.card, &record.hardware, &snapshot.settings);
-    let is_probed = settings.probes(device);
+    let (is_probed, is_flapping) = (settings.probes(device), record.episodes.is_flapping);
     let absence = match record.sighting {
         Sighting::Working => None,
         Sighting::Unavailable => Some(match hardware.fault() {
@@ -149,10 +149,7 @@ fn of_device(
             .map(|conviction| wording::wrong_result(card, conviction)),
         (failed_probes.filter(|_| is_probed))
             .map(|kind| wording::failed_probes(kind, card, device)),
-        record
-            .episodes
-            .is_flapping
-            .then(|| wording::device_flapping(card)),
+        is_flapping.then(|| wording::flapping(Subject::Device(card.clone().into()))),
         is_overdue
             .then(|| wording::no_recent_probe(card, device, Hold::on(&snapshot.holds, device))),
     ];

@@ -7,25 +7,20 @@ use crate::model::{Labels, Snapshot, units};
 pub fn text(over: &Problem, snapshot: &Snapshot, history: &History) -> String {
     let kind = over.kind;
     let what = match &over.subject {
-        Subject::Device(card) => format!("{card} {}", of_card(kind, card, snapshot, history)),
-        Subject::Driver(name) => match snapshot.driver(name).and_then(|driver| driver.up) {
-            Some(false) if kind == Kind::DriverDown => {
-                format!("driver {name} has no device left to list")
-            }
+        Subject::Device(card) => of_card(kind, card, snapshot, history),
+        Subject::Driver(name) => match snapshot.driver(name).map(|driver| driver.up) {
+            Some(Some(false)) if kind == Kind::DriverDown => "has no device left to list",
             // A `clear` beside a daemon has looked for no driver.
-            None if snapshot.driver(name).is_none() && !kind.is_for_clear() => {
-                format!("driver {name} is gone")
-            }
-            _ => format!("driver {name} {}", kind.when_over()),
+            None if !kind.is_for_clear() => "is gone",
+            _ => kind.when_over(),
         },
-        Subject::Address(address) => format!("the card at {address} {}", kind.when_over()),
-        Subject::Expectation(selector) => format!("the count of {selector} {}", kind.when_over()),
         Subject::Host if kind != Kind::StateNotSaved && snapshot.devices.is_empty() => {
-            "the host has no device for another reason".into()
+            "has no device for another reason"
         }
-        Subject::Host => format!("the host {}", kind.when_over()),
+        _ => kind.when_over(),
     };
-    format!("{what}, after {}", units::long_time(over.stood_for()))
+    let age = units::long_time(over.stood_for());
+    format!("{} {what}, after {age}", over.subject)
 }
 
 fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) -> &'static str {

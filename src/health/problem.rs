@@ -11,15 +11,20 @@ use crate::model::{Labels, Text};
 /// The rules look 15 minutes back for a problem's last value, and must find the 0.
 const ENDED_IS_SHOWN_FOR: Duration = Duration::from_secs(21 * 60);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Its display begins a sentence.
+#[derive(Clone, Debug, PartialEq, derive_more::Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
+    #[display("the host")]
     Host,
+    #[display("driver {_0}")]
     Driver(Text),
     Device(Box<Labels>),
     /// A PCI address that no known device has.
+    #[display("the card at {_0}")]
     Address(Text),
     /// The MATCH of a `--devices.expect`.
+    #[display("the count of {_0}")]
     Expectation(Text),
 }
 

@@ -146,10 +146,8 @@ fn remedy_for(failure: &DriverFailure) -> String {
 }
 
 pub fn driver_probes_failing(driver: &DriverView) -> Problem {
-    let example = driver
-        .devices
-        .iter()
-        .find_map(|(device, _)| last_failure(device));
+    let mut devices = driver.devices.iter();
+    let example = devices.find_map(|(device, _)| last_failure(device));
     let what = format!(
         "fails its probes on every device{}",
         example.unwrap_or_default()
@@ -164,25 +162,15 @@ fn last_failure(device: &Device) -> Option<String> {
     Some(format!(" ({}): {}", failure.reason, cause(&failure.detail)))
 }
 
-fn keeps_failing() -> String {
-    let hours = WINDOW.as_secs() / 3600;
-    format!("is flapping: it failed and came back {FLAPPING_EPISODES} times within {hours} h")
-}
-
-fn flapping_remedy(name: &Text) -> String {
-    format!(
+pub fn flapping(subject: Subject) -> Problem {
+    let (name, hours) = (subject.key().1, WINDOW.as_secs() / 3600);
+    let text = format!(
+        "{subject} is flapping: it failed and came back {FLAPPING_EPISODES} times within {hours} h"
+    );
+    let remedy = format!(
         "`opencl-exporter events {name}` lists the times; compare them with the kernel's log. When it is mended: `opencl-exporter clear {name}`."
-    )
-}
-
-pub fn driver_flapping(driver: &Text) -> Problem {
-    let remedy = flapping_remedy(driver);
-    of_driver(Kind::Flapping, driver, keeps_failing(), remedy)
-}
-
-pub fn device_flapping(card: &Labels) -> Problem {
-    let remedy = flapping_remedy(&card.id);
-    of_card(Kind::Flapping, card, keeps_failing(), remedy)
+    );
+    Problem::new(Kind::Flapping, subject, text, remedy)
 }
 
 pub fn device_missing(record: &DeviceRecord, device: &Device) -> Problem {
@@ -228,11 +216,10 @@ pub fn wrong_result(card: &Labels, conviction: &Conviction) -> Problem {
         ..=1 => String::new(),
         count => format!(" {count} times"),
     };
-    let since = conviction
-        .last_pass
-        .map_or("Its earlier jobs are".into(), |at| {
-            format!("Its jobs since its last pass, at {at}, are")
-        });
+    let since = match conviction.last_pass {
+        Some(at) => format!("Its jobs since its last pass, at {at}, are"),
+        None => "Its earlier jobs are".into(),
+    };
     let remedy = format!(
         "Keep jobs off it. {since} suspect, and a later good probe does not prove it sound. \
          Test it with `opencl-exporter burn-in {id}`. When it is mended: `opencl-exporter clear {id}`.",
@@ -315,12 +302,11 @@ pub fn holder(kernel_driver: Option<&Text>) -> String {
 
 pub fn device_unlisted(gpu: &UnlistedGpu, card: &Labels) -> Problem {
     let holder = holder(gpu.kernel_driver.as_ref());
-    let text = match &*card.driver {
-        "" => format!("{card} is on the bus with {holder}, but no OpenCL driver lists a GPU"),
-        driver => {
-            format!("{card} is on the bus with {holder}, but driver {driver} has never listed it")
-        }
+    let what = match &*card.driver {
+        "" => "no OpenCL driver lists a GPU".into(),
+        driver => format!("driver {driver} has never listed it"),
     };
+    let text = format!("{card} is on the bus with {holder}, but {what}");
     let remedy = format!(
         "Look in {SYSTEM_LOG} for why it did not start. {RUN_DOCTOR} If it is meant to be so, name {} in --devices.exclude.",
         gpu.address
