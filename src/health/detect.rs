@@ -197,28 +197,22 @@ fn slow(
             && twin.description.is_twin_of(&device.description)
     });
     let twins: Vec<_> = twins.map(|(_, twin)| &twin.speeds).collect();
-    let slowness = record.speeds.slowness(&twins);
-    let stands = |slowness: &Slowness| {
-        let mut problem = wording::slow(card, slowness, None);
-        let open = history.open.iter().find(|open| open.is(&problem));
-        let began = history
-            .clock
-            .moment()
-            .minus(open.map_or(Duration::ZERO, Problem::stood_for));
-        if let Some((version, changed)) = &record.earlier_driver
-            && began.plus(Duration::from_secs(1)) >= *changed
-            && began.since(*changed) < JUST_BEFORE
-        {
-            problem = wording::slow(card, slowness, Some(version));
-        }
-        let is_explained = (link_is_narrowed && slowness.figure.is_transfer())
-            || record
-                .hardware
-                .abilities
-                .lost_units(&card.platform)
-                .is_some();
-        let has_alerted = open.is_some_and(Problem::has_alerted);
-        (!is_explained || has_alerted).then_some(problem)
+    let is_its_own = |open: &&Problem| {
+        open.kind == Kind::Slow && open.subject.labels().is_some_and(|it| it.id == card.id)
     };
-    slowness.iter().find_map(stands)
+    let open = history.open.iter().find(is_its_own);
+    let lost_units = record.hardware.abilities.lost_units(&card.platform);
+    let stands = |slowness: &Slowness| {
+        let is_explained =
+            lost_units.is_some() || (link_is_narrowed && slowness.figure.is_transfer());
+        !is_explained || open.is_some_and(Problem::has_alerted)
+    };
+    let slowness = record.speeds.slowness(&twins).into_iter().find(stands)?;
+    let age = open.map_or(Duration::ZERO, Problem::stood_for);
+    let began = history.clock.moment().minus(age);
+    let suspect = record.earlier_driver.as_ref().filter(|&&(_, changed)| {
+        began.plus(Duration::from_secs(1)) >= changed && began.since(changed) < JUST_BEFORE
+    });
+    let earlier_driver = suspect.map(|(version, _)| version);
+    Some(wording::slow(card, &slowness, earlier_driver))
 }

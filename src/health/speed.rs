@@ -56,10 +56,8 @@ impl Speeds {
         let figures: Figures = figures
             .map(|(figure, value)| (figure, value as u64))
             .collect();
-        let is_due = self
-            .samples
-            .last()
-            .is_none_or(|(at, _)| now.since(*at) >= SAMPLE_INTERVAL);
+        let last = self.samples.last();
+        let is_due = last.is_none_or(|(at, _)| now.since(*at) >= SAMPLE_INTERVAL);
         if is_due || self.samples.len() < MIN_SAMPLES {
             self.samples.push((now, figures.clone()));
         }
@@ -87,11 +85,7 @@ impl Speeds {
             let usual = self.usual(figure).map(|usual| usual as f64);
             let twins = match usual.filter(is_under) {
                 Some(_) => None,
-                None => Some(
-                    self.among(twins, figure)
-                        .map(|it| it as f64)
-                        .filter(is_under)?,
-                ),
+                None => Some(self.among(twins, figure).filter(is_under)?),
             };
             Some(Slowness {
                 figure,
@@ -112,18 +106,15 @@ impl Speeds {
     }
 
     /// Transfers differ with the slot, so twins say nothing about them.
-    fn among(&self, twins: &[&Self], figure: Figure) -> Option<u64> {
+    fn among(&self, twins: &[&Self], figure: Figure) -> Option<f64> {
         let comparable = twins.iter().filter(|twin| twin.setting == self.setting);
         let figures = sorted(comparable.map(|twin| &twin.latest), figure);
         if figure.is_transfer() || figures.len() < MIN_TWINS {
             return None;
         }
         let median = figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2]);
-        Some(
-            self.accepted
-                .get(&figure)
-                .map_or(median, |&accepted| accepted.min(median)),
-        )
+        let accepted = self.accepted.get(&figure).unwrap_or(&median);
+        Some(median.min(*accepted) as f64)
     }
 }
 
