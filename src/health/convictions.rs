@@ -52,6 +52,16 @@ pub struct Whereabouts {
     pub shared: Option<Identity>,
 }
 
+impl Whereabouts {
+    fn was_at(&self, card: &Labels) -> bool {
+        self.before.as_ref().unwrap_or(&self.now).place() == card.place()
+    }
+}
+
+fn are_same(one: &Identity, other: &Identity) -> bool {
+    Identity::same(Some(one), Some(other)) == Some(true)
+}
+
 impl Conviction {
     pub fn new(card: Labels, latest: Text, at: Timestamp, last_pass: Option<Timestamp>) -> Self {
         Self {
@@ -96,9 +106,7 @@ impl Conviction {
             return;
         };
         (self.platforms).extend((card.id == card.card()).then(|| card.platform.clone()));
-        match (self.identities.iter_mut())
-            .find(|own| Identity::same(Some(own), Some(&new)) == Some(true))
-        {
+        match self.identities.iter_mut().find(|own| are_same(own, &new)) {
             Some(own) => own.complete(new),
             None => self.identities.push(new),
         }
@@ -111,39 +119,53 @@ impl Conviction {
 
     fn follow(&mut self, devices: &[Whereabouts], replaced: &[Labels]) {
         for shared in devices.iter().filter_map(|it| it.shared.as_ref()) {
-            (self.identities).retain(|own| Identity::same(Some(own), Some(shared)) != Some(true));
+            self.identities.retain(|own| !are_same(own, shared));
         }
+        let is_instance = self.card.description().is_mig_instance();
         let is_itself =
             |it: &&Whereabouts| it.is_listed && self.has_identity_of(&it.now) == Some(true);
-        let was_its_device =
-            |it: &&Whereabouts| it.before.as_ref().unwrap_or(&it.now).place() == self.card.place();
-        let is_instance = self.card.description().is_mig_instance();
+        let found = (devices.iter().filter(is_itself)).min_by_key(|it| !it.was_at(&self.card));
+        if let Some(found) = found {
+            (self.card, self.is_away) = (found.now.clone(), false);
+            self.learn_identity(&found.now);
+        } else if !self.is_away {
+            self.follow_place(devices, replaced, is_instance);
+        }
+        if self.is_away {
+            return;
+        }
+        if is_instance {
+            self.follow_whole_card(devices);
+        }
+        let is_here = |it: &&Whereabouts| {
+            it.now.id == self.card.id && (it.is_listed || it.now.platform == self.card.platform)
+        };
+        if self.identities.is_empty()
+            && let Some(device) = devices.iter().filter(is_here).find(|it| it.is_steady)
+        {
+            self.learn_identity(&device.now);
+        }
+    }
+
+    /// Where no listed device has its identity.
+    fn follow_place(&mut self, devices: &[Whereabouts], replaced: &[Labels], is_instance: bool) {
         let is_its_card = |old: &&Labels| match is_instance {
             true => old.card() == self.card.card(),
             false => self.is_of(old) && old.id == self.card.id,
         };
-        let is_new_instance =
-            |it: &&Whereabouts| is_instance && self.has_identity_of(&it.now) == Some(false);
-        let own = (devices.iter().find(was_its_device)).filter(|it| !is_new_instance(it));
-        let found = (devices.iter().filter(is_itself)).min_by_key(|it| !was_its_device(it));
+        let is_another = |it: &Whereabouts| self.has_identity_of(&it.now) == Some(false);
         let has_its_slot = |it: &Whereabouts| {
-            !is_instance && it.is_listed && it.now.id == self.card.id && self.is_surely_not(&it.now)
+            it.is_listed && it.now.id == self.card.id && self.is_surely_not(&it.now)
         };
-        if let Some(found) = found {
-            (self.card, self.is_away) = (found.now.clone(), false);
-            self.learn_identity(&found.now);
-        } else if self.is_away {
-            return;
-        } else if let Some(old) = replaced.iter().find(is_its_card) {
+        let own = devices.iter().find(|it| it.was_at(&self.card));
+        if let Some(old) = replaced.iter().find(is_its_card) {
             self.learn_identity(old);
             self.is_away = true;
-        } else if devices.iter().any(has_its_slot) {
+        } else if !is_instance && (own.is_some_and(is_another) || devices.iter().any(has_its_slot))
+        {
             self.leave();
-        } else if let Some(own) = own {
-            match self.has_identity_of(&own.now) {
-                Some(false) => self.leave(),
-                _ => self.card = own.now.clone(),
-            }
+        } else if let Some(own) = own.filter(|it| !is_another(it)) {
+            self.card = own.now.clone();
         } else if let Some(heir) = self.under_another_platform(devices) {
             self.card = heir.now.clone();
             if heir.is_steady || !self.identities.is_empty() {
@@ -151,17 +173,6 @@ impl Conviction {
             }
         } else {
             self.leave();
-        }
-        if is_instance && !self.is_away {
-            self.follow_whole_card(devices);
-        }
-        let is_telling = |it: &&Whereabouts| {
-            let is_here =
-                it.now.place() == self.card.place() || (it.is_listed && it.now.id == self.card.id);
-            it.is_steady && is_here && self.identities.is_empty() && !self.is_away
-        };
-        if let Some(device) = devices.iter().find(is_telling) {
-            self.learn_identity(&device.now);
         }
     }
 
@@ -213,9 +224,8 @@ impl Convictions {
 
     /// A convicted identity is known to be steady.
     pub fn know(&self, card: &Labels) -> bool {
-        self.all
-            .iter()
-            .any(|conviction| conviction.has_identity_of(card) == Some(true))
+        let mut all = self.all.iter();
+        all.any(|it| it.has_identity_of(card) == Some(true))
     }
 
     /// True for those of a release that did not keep them, and before the first wrong result.
