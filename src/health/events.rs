@@ -60,16 +60,11 @@ impl Event {
         }
     }
 
-    pub(super) fn after_pass(self, last_pass: Option<Timestamp>) -> Self {
-        let text = match last_pass {
-            Some(at) => format!("{}. It had last passed at {at}", self.text).into(),
-            None => self.text,
-        };
-        Self {
-            text,
-            last_pass,
-            ..self
+    pub(super) fn after_pass(mut self, last_pass: Option<Timestamp>) -> Self {
+        if let Some(at) = last_pass {
+            self.text = format!("{}. It had last passed at {at}", self.text).into();
         }
+        Self { last_pass, ..self }
     }
 
     /// Also true of a copy from which an earlier release has dropped what it did not know.

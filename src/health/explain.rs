@@ -10,7 +10,7 @@ pub fn separate(mut candidates: Vec<Problem>) -> (Vec<Problem>, Vec<(Problem, Ki
     candidates.sort_by_key(|problem| (problem.status(), !is_of_a_driver(problem), problem.kind));
     let (mut open, mut explained) = (Vec::<Problem>::new(), Vec::new());
     for candidate in candidates {
-        if open.iter().any(|problem| problem.is(&candidate)) {
+        if candidate.is_among(&open) {
             continue;
         }
         match open.iter().find(|cause| explains(cause, &candidate)) {

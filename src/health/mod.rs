@@ -60,28 +60,18 @@ pub fn judge(snapshot: Snapshot, history: &mut History, now: &Now) -> (Verdict, 
     }
     let (open, explained) = explain::separate(candidates);
 
-    for over in history
-        .open
-        .iter()
-        .filter(|was| !open.iter().any(|is| is.is(was)))
-    {
+    for over in history.open.iter().filter(|it| !it.is_among(&open)) {
         let text = match explained.iter().find(|(effect, _)| effect.is(over)) {
             Some((_, cause)) => format!("Now explained by {cause}: {}", over.text),
             None => ending::text(over, &snapshot, history),
         };
         let event = Event::of_problem(now.time, EventKind::ProblemEnded, over, &text);
         events.push(event);
-        history.ended.retain(|ended| !ended.is_of(over));
-        history.ended.push(Ended::new(over, moment));
+        Ended::add(&mut history.ended, over, moment);
     }
-    for new in open
-        .iter()
-        .filter(|is| !history.open.iter().any(|was| was.is(is)))
-    {
-        let card = new
-            .subject
-            .labels()
-            .filter(|_| new.kind == Kind::WrongResult);
+    for new in open.iter().filter(|it| !it.is_among(&history.open)) {
+        let is_wrong = new.kind == Kind::WrongResult;
+        let card = new.subject.labels().filter(|_| is_wrong);
         let last_pass = card.and_then(|card| history.convictions.of(card)?.last_pass);
         let event = Event::of_problem(now.time, EventKind::ProblemBegan, new, &new.text);
         events.push(event.after_pass(last_pass));

@@ -105,6 +105,10 @@ impl Problem {
                 || cards.is_some_and(|(one, other)| one.is_same_card(other)))
     }
 
+    pub(super) fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.is(self))
+    }
+
     /// After a power cut an age falls back by a tenth at most, and never below its alert's delay.
     pub(super) fn are_as_saved(open: &[Self], saved: &[Self]) -> bool {
         let is_as_saved = |(problem, saved): (&Self, &Self)| {
@@ -146,16 +150,14 @@ pub struct Ended {
 }
 
 impl Ended {
-    pub(super) fn new(problem: &Problem, at: Moment) -> Self {
-        Self {
+    /// Takes the place of an earlier end of the same series.
+    pub(super) fn add(all: &mut Vec<Self>, problem: &Problem, at: Moment) {
+        all.retain(|it| it.kind != problem.kind || it.first_subject != problem.first_subject);
+        all.push(Self {
             kind: problem.kind,
             first_subject: problem.first_subject.clone(),
             at,
-        }
-    }
-
-    pub(super) fn is_of(&self, problem: &Problem) -> bool {
-        self.kind == problem.kind && self.first_subject == problem.first_subject
+        });
     }
 
     pub(super) fn is_recent(&self, now: Moment) -> bool {

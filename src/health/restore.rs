@@ -1,43 +1,34 @@
 //! Takes in the stored history, at the start or whenever its file can first be read.
 
 use super::convictions::Conviction;
-use super::device::{self, WrongResults};
-use super::{Event, EventKind, History, Now};
+use super::{Event, EventKind, History, Now, device};
 use crate::model::{Device, FailureReason, Labels, LastProbe};
 
 impl History {
     /// The stored history is the older one, and gains what has been learnt without it.
     pub fn restore(&mut self, stored: Self, devices: &[Device], now: &Now) {
-        let mut learnt = std::mem::replace(self, stored);
-        learnt
-            .convictions
-            .restore(std::mem::take(&mut self.convictions));
-        self.convictions = learnt.convictions;
+        let learnt = std::mem::replace(self, stored);
+        let convictions = std::mem::replace(&mut self.convictions, learnt.convictions);
+        self.convictions.restore(convictions);
         self.attach(devices);
         let mut clock = self.clock.clone();
         clock.advance(now, false);
         let moment = clock.moment();
         for mut record in learnt.devices {
             record.move_to_clock(moment);
-            match self
-                .devices
-                .iter_mut()
-                .find(|stored| stored.handle == record.handle)
-            {
+            let mut stored = self.devices.iter_mut();
+            match stored.find(|it| it.handle == record.handle) {
                 Some(stored) => stored.add(record),
                 None => self.devices.push(record),
             }
         }
         for (name, mut record) in learnt.drivers {
             record.episodes.move_to_clock(moment);
-            self.drivers
-                .entry(name)
-                .or_default()
-                .episodes
-                .add(record.episodes);
+            let stored = self.drivers.entry(name).or_default();
+            stored.episodes.add(record.episodes);
         }
         for mut problem in learnt.open {
-            if !self.open.iter().any(|stored| stored.is(&problem)) {
+            if !problem.is_among(&self.open) {
                 problem.begin(moment.minus(problem.stood_for()), moment);
                 self.open.push(problem);
             }
@@ -49,45 +40,35 @@ impl History {
     /// rollback. It kept a wrong result with a device's record, or only in the inventory.
     pub fn take_over(&mut self, devices: &[Device], events: &[Event]) {
         let was_cleared = |conviction: &Conviction| {
-            let clears = events
-                .iter()
-                .filter(|event| event.kind == EventKind::Cleared);
-            let mut later = clears.filter(|event| event.at > conviction.at);
-            later.any(|event| {
-                event
-                    .subject
-                    .labels()
-                    .is_some_and(|card| conviction.is_of(card))
-            })
+            let is_later_clear =
+                |it: &&Event| it.kind == EventKind::Cleared && it.at > conviction.at;
+            let clears = events.iter().filter(is_later_clear);
+            clears
+                .filter_map(|it| it.subject.labels())
+                .any(|card| conviction.is_of(card))
         };
         self.convictions
             .edit(|all| all.retain(|it| !was_cleared(it)));
         for device in devices {
             let record = (self.devices.iter()).find(|it| it.handle == Some(device.live.handle));
             let card = record.map_or_else(|| device.into(), |record| record.card.clone());
-            let mut found = Conviction::new(
-                card,
-                "its details were not kept".into(),
-                device.last_seen,
-                None,
-            );
-            if let Some(LastProbe::Failed { at, failure }) = &device.probes.last
-                && failure.reason == FailureReason::WrongResult
-            {
-                (found.at, found.results.latest) = (*at, failure.detail.clone());
-            }
+            let (at, latest) = match &device.probes.last {
+                Some(LastProbe::Failed { at, failure })
+                    if failure.reason == FailureReason::WrongResult =>
+                {
+                    (*at, failure.detail.clone())
+                }
+                _ => (device.last_seen, "its details were not kept".into()),
+            };
+            let mut found = Conviction::new(card, latest, at, None);
             found.results.count = match record {
                 Some(record) => record.unseen_wrong_results(device),
                 None if was_cleared(&found) => 0,
                 None => device::wrong_results(device),
             };
-            if let Some(WrongResults { count, latest }) =
-                record.and_then(|it| it.wrong_results.clone())
-            {
-                found.results = WrongResults {
-                    count: count.saturating_add(found.results.count),
-                    latest,
-                };
+            if let Some(kept) = record.and_then(|it| it.wrong_results.as_ref()) {
+                found.results.count = kept.count.saturating_add(found.results.count);
+                found.results.latest = kept.latest.clone();
             }
             // A pass since then says nothing of the time before it.
             if found.results.count <= device::wrong_results(device) {
@@ -105,11 +86,8 @@ impl History {
 
     /// For an inventory that cannot be read: the cards that must not be acquitted by that.
     pub fn wrong_cards(&self) -> impl Iterator<Item = &Labels> {
-        let wrong = self
-            .devices
-            .iter()
-            .filter(|record| record.wrong_results.is_some());
-        wrong.map(|record| &record.card)
+        let records = self.devices.iter();
+        records.filter_map(|it| it.wrong_results.is_some().then_some(&it.card))
     }
 
     /// Matches the stored records with the inventory. The two are separate files, and a crash or
@@ -125,18 +103,12 @@ impl History {
             .iter()
             .map(|device| (device.live.handle, Labels::from(device)))
             .collect();
-        self.devices
-            .iter_mut()
-            .for_each(|record| record.handle = None);
+        for record in &mut self.devices {
+            record.handle = None;
+        }
         for fits in [is_unchanged, has_moved, is_in_its_place] {
-            for record in self
-                .devices
-                .iter_mut()
-                .filter(|record| record.handle.is_none())
-            {
-                let found = unclaimed
-                    .iter()
-                    .position(|(_, device)| fits(&record.card, device));
+            for record in self.devices.iter_mut().filter(|it| it.handle.is_none()) {
+                let found = unclaimed.iter().position(|(_, it)| fits(&record.card, it));
                 record.handle = found.map(|at| unclaimed.remove(at).0);
             }
         }

@@ -39,7 +39,7 @@ impl History {
     }
 
     /// What is about a card that this history does not have is left out.
-    pub fn join(&mut self, supplement: Supplement) {
+    pub fn join(&mut self, mut supplement: Supplement) {
         let is_of = |record: &DeviceRecord, card: &Labels| {
             record.card.is_same_card(card) && record.card.platform == card.platform
         };
@@ -53,19 +53,12 @@ impl History {
         let is_known = |subject: &Subject| {
             (subject.labels()).is_some_and(|card| self.devices.iter().any(|it| is_of(it, card)))
         };
-        for problem in supplement
-            .open
-            .into_iter()
-            .filter(|it| is_known(&it.subject))
-        {
+        supplement.open.retain(|it| is_known(&it.subject));
+        supplement.ended.retain(|it| is_known(&it.first_subject));
+        for problem in supplement.open {
             self.open.retain(|open| !open.is(&problem));
             self.open.push(problem);
         }
-        self.ended.extend(
-            supplement
-                .ended
-                .into_iter()
-                .filter(|it| is_known(&it.first_subject)),
-        );
+        self.ended.extend(supplement.ended);
     }
 }
