@@ -88,12 +88,10 @@ impl Abilities {
         if let Some(now @ 1..) = COMPUTE_UNITS.number(answers) {
             let first = BestAndNow { best: now, now };
             let units = self.compute_units.entry(platform.clone()).or_insert(first);
-            differences
-                .extend((units.now != now).then_some(Difference::ComputeUnits(units.now, now)));
-            *units = BestAndNow {
-                best: units.best.max(now),
-                now,
-            };
+            if units.now != now {
+                differences.push(Difference::ComputeUnits(units.now, now));
+            }
+            (units.best, units.now) = (units.best.max(now), now);
         }
         differences
     }

@@ -63,18 +63,15 @@ impl Counts {
         }
         let unwatched = counts.uptime.saturating_sub(self.link_read_at.0);
         (self.link_boot_id, self.link_read_at) = (boot_id.clone(), Uptime(counts.uptime));
-        for new in counts
-            .all
-            .iter()
-            .filter(|it| it.of != Errors::Uncorrectable)
-        {
-            let old = earlier
-                .remove(&new.source)
-                .filter(|old| old.count <= new.count);
-            let mut kept = old.unwrap_or(LinkCount {
-                count: new.count,
-                recent: Vec::new(),
-            });
+        let is_of_the_link = |it: &&ErrorCount| it.of != Errors::Uncorrectable;
+        for new in counts.all.iter().filter(is_of_the_link) {
+            let mut kept = match earlier.remove(&new.source) {
+                Some(old) if old.count <= new.count => old,
+                _ => LinkCount {
+                    count: new.count,
+                    recent: Vec::new(),
+                },
+            };
             let in_an_hour = kept.rise_to(new.count, counts.uptime, unwatched);
             if in_an_hour
                 .is_some_and(|it| new.of == Errors::FatalLink || it >= CORRECTED_IN_AN_HOUR)
@@ -118,10 +115,7 @@ impl LinkCount {
             Some((at, sum)) if uptime.saturating_sub(*at) < STEP => *sum = sum.saturating_add(rise),
             _ => self.recent.push((uptime, rise)),
         }
-        Some(
-            self.recent
-                .iter()
-                .fold(0, |sum, &(_, rise)| sum.saturating_add(rise)),
-        )
+        let rises = self.recent.iter().map(|&(_, rise)| rise);
+        rises.reduce(u64::saturating_add)
     }
 }

@@ -32,7 +32,7 @@ pub struct DeviceRecord {
     pub speeds: Speeds,
     pub memory: MemorySize,
     /// Sysfs has had a card at its address. Under WSL2 it never has.
-    was_on_bus: bool,
+    pub was_on_bus: bool,
     /// When it was last under load.
     pub link: Option<Link>,
     /// The link at the last `clear`.
@@ -255,8 +255,7 @@ impl DeviceRecord {
     pub fn follow_presence(&mut self, device: &Device) {
         let is_condemned = self.hardware.fault().is_some();
         let sighting = match Sighting::of(device) {
-            Sighting::Working if is_condemned => Sighting::Unavailable,
-            Sighting::PassedThrough if is_condemned => Sighting::Unavailable,
+            Sighting::Working | Sighting::PassedThrough if is_condemned => Sighting::Unavailable,
             Sighting::Working
                 if device.live.awaits_nvml && self.sighting == Sighting::Unavailable =>
             {
@@ -277,19 +276,14 @@ impl DeviceRecord {
         }
         self.sighting = sighting;
         self.link = device.live.loaded_link.or(self.link);
-        if let Some((accepted, link)) = self.accepted_link.as_mut().zip(self.link) {
-            *accepted = accepted.raised_to(link);
-        }
         if let Some(link) = self.link {
+            self.accepted_link = self.accepted_link.map(|it| it.raised_to(link));
             let best = self.hardware.best_link.get_or_insert(link);
             *best = best.raised_to(link);
         }
-        let offered = device
-            .live
-            .reading
-            .as_ref()
-            .and_then(|reading| Some((reading, reading.reported.memory_bytes?)));
-        if let Some((reading, size @ 1..)) = offered {
+        if let Some(reading) = &device.live.reading
+            && let Some(size @ 1..) = reading.reported.memory_bytes
+        {
             let is_the_hosts = HOST_UNIFIED_MEMORY.flag(&reading.properties) == Some(true);
             self.memory.follow((!is_the_hosts).then_some(size));
             // A built-in GPU's link is only for show.
@@ -305,11 +299,8 @@ impl DeviceRecord {
         listed: impl Iterator<Item = &'a Device>,
     ) -> Option<(Partitioning, Partitioning)> {
         let (mode, listed) = (device.description.partitioning.clone()?, listed.count());
-        let (old_mode, old_count) = self
-            .hardware
-            .partitioning
-            .take()
-            .unwrap_or((mode.clone(), listed));
+        let earlier = self.hardware.partitioning.take();
+        let (old_mode, old_count) = earlier.unwrap_or((mode.clone(), listed));
         let count = if listed == 0 { old_count } else { listed };
         if (&mode, count) != (&old_mode, old_count) {
             (self.memory, self.speeds) = (MemorySize::default(), Speeds::default());
@@ -344,10 +335,6 @@ impl DeviceRecord {
         })
     }
 
-    pub fn follow_bus(&mut self, device: &Device) {
-        self.was_on_bus |= device.slot().is_some();
-    }
-
     /// None where sysfs tells nothing of it.
     pub fn is_on_bus(&self, device: &Device) -> Option<bool> {
         let is_there = device.live.bus.as_ref()?.slot().is_some();
@@ -357,17 +344,12 @@ impl DeviceRecord {
     pub fn follow_probes(&mut self, device: &Device, settings: &Settings, now: Moment) {
         let history = &device.probes;
         if history.last_success != self.seen_probes.last_success {
-            self.seen_probes = SeenProbes {
-                last_success: history.last_success,
-                wrong_results_since: 0,
-            };
+            self.seen_probes.last_success = history.last_success;
             self.unprobed_since = history.last_success.map(|_| now).or(self.unprobed_since);
             let is_periodic = device.live.measured_at == history.last_success;
-            if let Some(measurement) = device
-                .live
-                .measurement
-                .as_ref()
-                .filter(|it| is_periodic && !it.host_is_loaded)
+            if let Some(measurement) = &device.live.measurement
+                && is_periodic
+                && !measurement.host_is_loaded
             {
                 let setting = Setting {
                     max_memory_bytes: settings.probe_max_memory,
@@ -386,13 +368,10 @@ impl DeviceRecord {
 
     /// Those in the inventory that were never judged, as after release 0.1.0.
     pub fn unseen_wrong_results(&self, device: &Device) -> u64 {
-        let is_same_run = self.seen_probes.last_success == device.probes.last_success;
-        let seen = if is_same_run {
-            self.seen_probes.wrong_results_since
-        } else {
-            0
-        };
-        wrong_results(device).saturating_sub(seen)
+        if self.seen_probes.last_success != device.probes.last_success {
+            return wrong_results(device);
+        }
+        wrong_results(device).saturating_sub(self.seen_probes.wrong_results_since)
     }
 
     /// Takes over what counts against the same card under a driver that is gone.
@@ -430,10 +409,8 @@ impl DeviceRecord {
         self.episodes.clear();
         let was_condemned = self.hardware.fault().is_some();
         self.hardware.clear();
-        if was_condemned
-            && self.hardware.fault().is_none()
-            && self.sighting == Sighting::Unavailable
-        {
+        let is_acquitted = was_condemned && self.hardware.fault().is_none();
+        if is_acquitted && self.sighting == Sighting::Unavailable {
             self.sighting = Sighting::Working;
         }
         self.speeds.accept_as_usual();
@@ -449,10 +426,8 @@ pub fn failed_probes(device: &Device) -> u64 {
 
 /// Since its last pass.
 pub fn wrong_results(device: &Device) -> u64 {
-    device
-        .probes
-        .consecutive_failures
-        .of(FailureReason::WrongResult)
+    let failures = &device.probes.consecutive_failures;
+    failures.of(FailureReason::WrongResult)
 }
 
 /// Each device that is shown, with its record. `History::observe` has put them in one order.

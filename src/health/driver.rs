@@ -77,12 +77,10 @@ impl<'a> DriverView<'a> {
 
     pub fn is_down(&self) -> bool {
         let has_failed = self.status.is_some_and(|status| status.up == Some(false));
-        let mut excluded = self.snapshot.excluded.iter();
-        let lists_none = self
-            .devices
-            .iter()
-            .all(|(_, sighting)| *sighting == Sighting::Missing)
-            && !excluded.any(|device| device.driver == *self.name && device.is_present());
+        let is_listed = |it: &Device| it.driver == *self.name && it.is_present();
+        let is_missing = |(_, sighting): &(_, Sighting)| *sighting == Sighting::Missing;
+        let lists_none =
+            self.devices.iter().all(is_missing) && !self.snapshot.excluded.iter().any(is_listed);
         let cards = self.devices.iter().map(|(device, _)| *device);
         (has_failed && !self.devices.is_empty()) || (lists_none && are_several(cards))
     }

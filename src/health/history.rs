@@ -56,10 +56,7 @@ impl History {
 
     /// The devices whose driver makes up a UUID at each load.
     pub fn unsteady_uuids(&self) -> impl Iterator<Item = Handle> {
-        let unsteady = self
-            .devices
-            .iter()
-            .filter(|record| record.has_unsteady_uuid());
+        let unsteady = self.devices.iter().filter(|it| it.has_unsteady_uuid());
         unsteady.filter_map(|record| record.handle)
     }
 
@@ -71,21 +68,19 @@ impl History {
 
     /// What this process has read of a card, for the `clear` of a keeper that has not.
     pub fn readings_of(&self, card: &Labels) -> Option<serde_json::Value> {
-        let record = self
-            .devices
-            .iter()
-            .find(|it| it.card.place() == card.place())?;
-        serde_json::to_value(&record.hardware).ok()
+        serde_json::to_value(&self.devices[self.position(card)?].hardware).ok()
     }
 
     pub fn take_readings(&mut self, card: &Labels, readings: &serde_json::Value) {
-        let record = self
-            .devices
-            .iter_mut()
-            .find(|it| it.card.place() == card.place());
-        if let Some((record, readings)) = record.zip(Deserialize::deserialize(readings).ok()) {
-            record.hardware = readings;
+        if let (Some(at), Ok(readings)) = (self.position(card), Deserialize::deserialize(readings))
+        {
+            self.devices[at].hardware = readings;
         }
+    }
+
+    fn position(&self, card: &Labels) -> Option<usize> {
+        let mut records = self.devices.iter();
+        records.position(|it| it.card.place() == card.place())
     }
 
     /// Whether a restart that found `saved` would know less than this.
@@ -99,17 +94,11 @@ impl History {
     }
 
     /// Gives an event if the card had a wrong result already. The first one opens a problem.
-    pub fn convict(&mut self, conviction: Conviction, tested: &Labels) -> Option<Event> {
-        let Conviction {
-            card,
-            results,
-            at,
-            last_pass,
-            ..
-        } = &conviction;
-        let what = format!("computed a wrong result again: {}", results.latest);
-        let event = Event::of_card(*at, EventKind::WrongAgain, card, &what).after_pass(*last_pass);
-        self.convictions.add(conviction, tested).then_some(event)
+    pub fn convict(&mut self, new: Conviction, tested: &Labels) -> Option<Event> {
+        let what = format!("computed a wrong result again: {}", new.results.latest);
+        let event = Event::of_card(new.at, EventKind::WrongAgain, &new.card, &what);
+        let event = event.after_pass(new.last_pass);
+        self.convictions.add(new, tested).then_some(event)
     }
 
     /// Ends its wrong result only if none has come since the one at `wrong_result`.
@@ -119,14 +108,10 @@ impl History {
         wrong_result: Option<Timestamp>,
         time: Timestamp,
     ) -> Event {
-        let is_in_host = self
-            .devices
-            .iter()
-            .any(|record| record.card.id == card.id && record.card.is_same_card(card));
-        for record in &mut self.devices {
-            if is_in_host && record.card.id == card.id {
-                record.clear();
-            }
+        let with_its_id = self.devices.iter_mut().filter(|it| it.card.id == card.id);
+        let views = with_its_id.collect_vec();
+        if views.iter().any(|it| it.card.is_same_card(card)) {
+            views.into_iter().for_each(DeviceRecord::clear);
         }
         self.convictions
             .edit(|all| all.retain(|it| !(it.is_of(card) && Some(it.at) <= wrong_result)));
@@ -135,12 +120,8 @@ impl History {
 
     pub fn clear_driver(&mut self, name: &Text, time: Timestamp) -> Option<Event> {
         self.drivers.get_mut(name)?.episodes.clear();
-        Some(Event::of_driver(
-            time,
-            EventKind::Cleared,
-            name,
-            "was cleared",
-        ))
+        let event = Event::of_driver(time, EventKind::Cleared, name, "was cleared");
+        Some(event)
     }
 
     /// Takes in what the snapshot says that is new.
@@ -158,11 +139,7 @@ impl History {
         }
         self.follow_identities(snapshot, now.time, &mut events);
 
-        let names: BTreeSet<_> = snapshot
-            .devices
-            .iter()
-            .map(|device| &device.driver)
-            .collect();
+        let names = BTreeSet::from_iter(snapshot.devices.iter().map(|it| &it.driver));
         self.drivers.retain(|name, _| names.contains(name));
         for name in names {
             let record = self.drivers.entry(name.clone()).or_default();
@@ -180,9 +157,7 @@ impl History {
         let mut tell =
             |kind, card: &Labels, what: &str| events.push(Event::of_card(time, kind, card, what));
         let mut take = |handle| {
-            let at = earlier
-                .iter()
-                .position(|record| record.handle == Some(handle))?;
+            let at = earlier.iter().position(|it| it.handle == Some(handle))?;
             Some(earlier.remove(at))
         };
         let (mut replaced, mut paired) = (Vec::new(), Vec::new());
@@ -216,9 +191,9 @@ impl History {
             let mut record = record.unwrap_or_else(|| DeviceRecord::new(device, moment, time));
             let old = record.card.clone();
             record.follow_labels(device);
-            predecessor
-                .into_iter()
-                .for_each(|predecessor| record.inherit(predecessor));
+            if let Some(predecessor) = predecessor {
+                record.inherit(predecessor);
+            }
             let partitions = snapshot.devices.iter().filter(|it| {
                 it.is_present()
                     && it.description.platform == device.description.platform
@@ -303,7 +278,7 @@ impl History {
             if is_asked || (!device.is_present() && record.sighting == Sighting::Working) {
                 record.follow_presence(device);
             }
-            record.follow_bus(device);
+            record.was_on_bus |= device.slot().is_some();
             record.follow_probes(device, &snapshot.settings, moment);
             is_handing_over |= was_lent != (record.sighting == Sighting::PassedThrough);
         }
@@ -352,11 +327,8 @@ impl History {
                     || device.probes.last.is_none(),
             };
             let is_flapping = is_flapping || record.episodes.is_flapping;
-            if let Some(what) = record
-                .episodes
-                .observe(observed, moment)
-                .filter(|_| is_flapping)
-            {
+            let episode = record.episodes.observe(observed, moment);
+            if let Some(what) = episode.filter(|_| is_flapping) {
                 events.push(Event::of_card(time, EventKind::Episode, &record.card, what));
             }
         }

@@ -40,11 +40,7 @@ impl Readiness<'_> {
     /// For a scheduler, to which a node without a device is an ordinary node unless it should have
     /// one. None until the drivers have answered, and while something stored cannot be read.
     pub fn is_fit_for_jobs(&self) -> Option<bool> {
-        let needs_a_device = self
-            .settings
-            .expect
-            .iter()
-            .any(|expected| expected.count > 0);
+        let needs_a_device = self.settings.expect.iter().any(|it| it.count > 0);
         let is_unfit = self.problems.iter().any(|problem| match problem.kind {
             Kind::NoOpencl | Kind::NoDevice => needs_a_device,
             kind => kind.status() == Status::Critical,

@@ -77,21 +77,18 @@ impl Verdict {
 
     /// Its own problems and its driver's, worst first.
     pub fn concerning<'a>(&'a self, device: &'a Device) -> impl Iterator<Item = &'a Problem> {
-        self.problems
-            .iter()
-            .filter(|problem| match &problem.subject {
-                // A wrong result in one partition speaks against the whole card.
-                Subject::Device(card)
-                    if problem.kind == Kind::WrongResult
-                        && (device.description.partitioning.is_some()
-                            || device.unique_id().is_some()) =>
-                {
-                    card.card() == device.card()
-                }
-                Subject::Device(card) => card.id == device.id,
-                Subject::Driver(name) => *name == device.driver,
-                Subject::Host | Subject::Expectation(_) | Subject::Address(_) => false,
-            })
+        let may_be_partition =
+            device.description.partitioning.is_some() || device.unique_id().is_some();
+        let concerns_it = move |problem: &&Problem| match &problem.subject {
+            // A wrong result in one partition speaks against the whole card.
+            Subject::Device(card) if problem.kind == Kind::WrongResult && may_be_partition => {
+                card.card() == device.card()
+            }
+            Subject::Device(card) => card.id == device.id,
+            Subject::Driver(name) => *name == device.driver,
+            Subject::Host | Subject::Expectation(_) | Subject::Address(_) => false,
+        };
+        self.problems.iter().filter(concerns_it)
     }
 
     pub fn worst_of_driver(&self, name: &Text) -> Option<&Problem> {
@@ -134,17 +131,14 @@ impl Verdict {
     }
 
     pub fn condition(&self, device: &Device) -> Condition {
-        let failed_once = || {
-            self.concerning(device)
-                .any(|problem| problem.kind == Kind::ProbeFailed)
-        };
+        let is_failed_probe = |problem: &Problem| problem.kind == Kind::ProbeFailed;
         match self.devices.get(&device.live.handle).map(|it| it.sighting) {
             Some(Sighting::Missing) => Condition::Missing,
             Some(Sighting::Unavailable) => Condition::Unavailable,
             Some(Sighting::PassedThrough) if device.is_hidden_by_mig() => Condition::HiddenByMig,
             Some(Sighting::PassedThrough) => Condition::PassedThrough,
             _ if !self.is_healthy(device) => Condition::Failing,
-            _ if failed_once() => Condition::FailedOnce,
+            _ if self.concerning(device).any(is_failed_probe) => Condition::FailedOnce,
             _ => Condition::Ok,
         }
     }
