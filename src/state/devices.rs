@@ -31,25 +31,19 @@ impl Devices {
     pub fn restore(&mut self, mut stored: Vec<Device>) {
         for device in &mut stored {
             // Release 0.1.0 stored a generic name as it was. Left so, the card would look like another.
-            let Description {
-                name, board, model, ..
-            } = &mut device.description;
-            let current = model_name(name, board.as_ref());
-            if current.starts_with(&format!("{model} (")) {
-                *model = current;
+            let card = &mut device.description;
+            let current = model_name(&card.name, card.board.as_ref());
+            if current.starts_with(&format!("{} (", card.model)) {
+                card.model = current;
             }
         }
-        let learnt = std::mem::take(&mut self.all);
+        let mut learnt = std::mem::take(&mut self.all);
         stored.into_iter().for_each(|device| _ = self.add(device));
-        let drivers: BTreeSet<_> = learnt.iter().map(|device| device.driver.clone()).collect();
-        for driver in &drivers {
-            let own: Vec<_> = learnt
-                .iter()
-                .filter(|device| device.driver == *driver)
-                .collect();
+        learnt.sort_by_key(|device| device.driver.clone());
+        for own in learnt.chunk_by(|one, other| one.driver == other.driver) {
             let descriptions: Vec<_> = own.iter().map(|device| &device.description).collect();
-            let pairs = pairing::pair(&self.all, driver, |_| true, &descriptions);
-            for (mut device, pair) in own.into_iter().cloned().zip(pairs) {
+            let pairs = pairing::pair(&self.all, &own[0].driver, |_| true, &descriptions);
+            for (mut device, pair) in own.iter().cloned().zip(pairs) {
                 let Some(index) = pair else {
                     self.all.push(device);
                     continue;
@@ -116,13 +110,9 @@ impl Devices {
         let mut handles = vec![Handle::default(); reports.len()];
         let mut reports: Vec<_> = reports.into_iter().enumerate().collect();
         // New devices are numbered in this order, which the driver's own must not sway.
-        reports.sort_by_key(|(_, DeviceReport { description, .. })| {
-            (
-                description.pci_address,
-                description.uuid,
-                description.memory_bytes,
-                description.name.clone(),
-            )
+        reports.sort_by_key(|(_, report)| {
+            let it = &report.description;
+            (it.pci_address, it.uuid, it.memory_bytes, it.name.clone())
         });
         for (place, report) in reports {
             let index = pairs[place].unwrap_or_else(|| self.add_new(&report.description));
@@ -150,12 +140,10 @@ impl Devices {
     }
 
     pub fn disregard_uuids(&mut self, handles: &[Handle]) {
-        for device in self
-            .all
-            .iter_mut()
-            .filter(|device| handles.contains(&device.live.handle))
-        {
-            (device.live.has_unsteady_uuid, device.description.uuid) = (true, None);
+        for device in &mut self.all {
+            if handles.contains(&device.live.handle) {
+                (device.live.has_unsteady_uuid, device.description.uuid) = (true, None);
+            }
         }
     }
 
@@ -167,17 +155,16 @@ impl Devices {
     }
 
     pub fn lose_all_of(&mut self, driver: &Text) {
-        self.all
-            .iter_mut()
-            .filter(|device| device.driver == *driver)
-            .for_each(lose);
+        self.of_driver(driver).for_each(lose);
         naming::name_all(&mut self.all);
     }
 
+    pub(super) fn of_driver(&mut self, driver: &Text) -> impl Iterator<Item = &mut Device> {
+        self.all.iter_mut().filter(move |it| it.driver == *driver)
+    }
+
     pub fn find(&mut self, handle: Handle) -> Option<&mut Device> {
-        self.all
-            .iter_mut()
-            .find(|device| device.live.handle == handle)
+        self.all.iter_mut().find(|it| it.live.handle == handle)
     }
 
     pub fn record_probe(
@@ -267,10 +254,9 @@ fn update(
         device.live.signs = None;
     } else if !has_moved || old.has_identity_of(&new) == Some(true) {
         // NVML tells these after the listing.
-        new.serial = new.serial.clone().or(old
-            .serial
-            .clone()
-            .filter(|_| new.is_nvidia_card() || new.is_nameless()));
+        if new.is_nvidia_card() || new.is_nameless() {
+            new.serial = new.serial.or(old.serial.clone());
+        }
         (new.nvidia_minor, new.partitioning) = (old.nvidia_minor, old.partitioning.clone());
     }
     let refuses_queries =

@@ -30,7 +30,7 @@ impl Devices {
     }
 
     pub fn await_nvml(&mut self, driver: &Text, is_awaited: bool) {
-        for device in self.all.iter_mut().filter(|it| it.driver == *driver) {
+        for device in self.of_driver(driver) {
             (device.live.has_asked_nvml, device.live.awaits_nvml) = (true, is_awaited);
         }
     }
@@ -58,10 +58,8 @@ impl Devices {
                 known.nvidia_minor = signs.minor.or(known.nvidia_minor);
                 known.partitioning = signs.partitioning.clone().or(known.partitioning.take());
                 if signs.clocks.map(|it| it.load_percent) >= Some(Link::LOADED_PERCENT) {
-                    device
-                        .live
-                        .last_sign_of_a_job
-                        .get_or_insert(SkipReason::Busy);
+                    let sign = &mut device.live.last_sign_of_a_job;
+                    sign.get_or_insert(SkipReason::Busy);
                 }
             }
             device.live.signs = signs.map(|signs| (at, signs));
@@ -81,10 +79,8 @@ impl Devices {
 
     /// Takes one step of the loan of each of the driver's cards that has come this far.
     pub fn advance_loans(&mut self, driver: &Text, from: Loan, to: Loan) {
-        for device in &mut self.all {
-            if device.driver == *driver && device.live.loan == from {
-                device.live.loan = to;
-            }
+        for device in self.of_driver(driver).filter(|it| it.live.loan == from) {
+            device.live.loan = to;
         }
     }
 

@@ -12,7 +12,7 @@ impl Devices {
         at: Timestamp,
         mut found: Vec<(Description, Signs)>,
     ) -> Vec<(Handle, Option<Signs>)> {
-        for device in self.all.iter_mut().filter(|it| it.driver == *driver) {
+        for device in self.of_driver(driver) {
             device.live.is_found_hidden = false;
         }
         found.retain(|(new, _)| !self.all.iter().any(|it| it.is_present() && is_at(it, new)));
@@ -23,10 +23,7 @@ impl Devices {
             let Some(index) = self.hidden_device(driver, &new) else {
                 continue;
             };
-            let others = self
-                .all
-                .iter()
-                .filter(|it| it.driver == *driver && is_at(it, &new));
+            let others = self.of_driver(driver).filter(|it| is_at(it, &new));
             told.extend(others.map(|it| (it.live.handle, Some(Signs::default()))));
             let device = &mut self.all[index];
             if !is_at(device, &new) {

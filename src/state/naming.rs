@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::model::{Device, Text};
+use crate::model::{Description, Device, PciAddress, Text};
 
 const MAX_MODEL_LENGTH: usize = 32;
 
@@ -60,36 +60,28 @@ fn displace(devices: &mut [Device], index: usize) {
     devices[index].description.pci_address = None;
 }
 
+/// A MIG instance has the address of its whole card, which stays known.
+fn own_address(device: &Description) -> Option<PciAddress> {
+    device.pci_address.filter(|_| !device.is_mig_instance())
+}
+
 fn claim_address(devices: &mut [Device], index: usize) {
-    let own = devices[index].clone();
-    // The address is that of its whole card, which stays known.
-    let Some(address) = own
-        .description
-        .pci_address
-        .filter(|_| !own.description.is_mig_instance())
-    else {
+    let (driver, own) = (&devices[index].driver, &devices[index].description);
+    let Some(address) = own_address(own) else {
         return;
     };
     let id = Text::new(address.to_string());
-    let neighbours = (0..devices.len()).filter(|&other| {
-        other != index && devices[other].description.platform == own.description.platform
-    });
-    let neighbours: Vec<_> = neighbours.collect();
-    let shared = neighbours
-        .iter()
-        .map(|&other| &devices[other])
-        .any(|other| {
-            other.description.pci_address == Some(address)
-                && !other.description.is_mig_instance()
-                && (other.is_present() || other.driver != own.driver)
-        });
-    if shared {
+    let is_neighbour =
+        |&at: &usize| at != index && devices[at].description.platform == own.platform;
+    let mut neighbours = (0..devices.len()).filter(is_neighbour);
+    let shares_it = |other: &Device| {
+        own_address(&other.description) == Some(address)
+            && (other.is_present() || other.driver != *driver)
+    };
+    if neighbours.clone().any(|at| shares_it(&devices[at])) {
         return;
     }
-    let holder = neighbours
-        .into_iter()
-        .find(|&other| devices[other].id == id);
-    match holder {
+    match neighbours.find(|&at| devices[at].id == id) {
         Some(holder) if !devices[holder].is_present() => displace(devices, holder),
         Some(holder) => devices[holder].id = Text::default(),
         None => {}
@@ -110,30 +102,18 @@ fn from_uuid(devices: &[Device], index: usize) -> Option<Text> {
     let clashes = |(at, other): (usize, &Device)| {
         let same_uuid = other.description.uuid == own.uuid;
         let same_platform = other.description.platform == own.platform;
-        at != index
-            && if other.id == id {
-                same_platform || !same_uuid
-            } else {
-                same_platform && same_uuid
-            }
+        let is_taken = other.id == id && (same_platform || !same_uuid);
+        at != index && (is_taken || (same_platform && same_uuid))
     };
     (!devices.iter().enumerate().any(clashes)).then_some(id)
 }
 
 /// `nvidia-tesla-k20c-0`. The driver's name keeps apart what two drivers call by one model.
 fn numbered(devices: &[Device], index: usize) -> Text {
-    let Device {
-        driver,
-        description,
-        ..
-    } = &devices[index];
+    let (driver, own) = (&devices[index].driver, &devices[index].description);
     let is_version = |word: &String| word == "so" || word.bytes().all(|byte| byte.is_ascii_digit());
     let mut parts: Vec<_> = words(driver).filter(|word| !is_version(word)).collect();
-    let model = if description.is_cpu() {
-        "cpu"
-    } else {
-        &description.model
-    };
+    let model = if own.is_cpu() { "cpu" } else { &own.model };
     let mut length = 0;
     for word in words(model).filter(|word| !["r", "tm"].contains(&word.as_str())) {
         length += word.len() + 1;

@@ -84,11 +84,8 @@ pub fn pair(
             {
                 continue;
             }
-            for (new, pair) in reported
-                .iter()
-                .zip(&mut pairs)
-                .filter(|(_, pair)| pair.is_none())
-            {
+            let all = reported.iter().zip(&mut pairs);
+            for (new, pair) in all.filter(|(_, pair)| pair.is_none()) {
                 let any_platform = any_platform && !is_known_as_it_is(new);
                 let fits = |old: &Candidate| {
                     let is_of_its_platform =
@@ -134,17 +131,17 @@ impl Evidence {
         let may_be_renamed = same_type && candidate.recent && !elsewhere;
         let upgraded = same_type && old.memory_bytes.is_some() && new.may_be_upgraded_from(old);
         match self {
-            Self::UpgradedAtItsAddress => upgraded && address,
-            Self::UpgradedJustSeen => upgraded && candidate.recent,
-            Self::Upgraded => upgraded,
             Self::Unchanged => identifiers && model && memory,
             Self::IdentifiersAndModel => identifiers && model,
             Self::IdentityAtAnotherAddress => identity && !address && (model || upgraded),
             Self::AddressAndModel => address && model,
             Self::ModelJustSeen => model && candidate.recent,
+            Self::UpgradedAtItsAddress => upgraded && address,
+            Self::UpgradedJustSeen => upgraded && candidate.recent,
+            Self::Model => model,
+            Self::Upgraded => upgraded,
             Self::Identity => identity,
             Self::Address => address,
-            Self::Model => model,
             Self::MemorySize => may_be_renamed && memory && old.memory_bytes.is_some(),
             Self::Renamed => {
                 let explained = old.driver_version != new.driver_version
@@ -163,11 +160,8 @@ fn candidates<'a>(
     listed: &[PciAddress],
     wanted: impl Fn(&Device) -> bool,
 ) -> Vec<Candidate<'a>> {
-    let mut chosen: Vec<_> = known
-        .iter()
-        .enumerate()
-        .filter(|(_, device)| wanted(device))
-        .collect();
+    let mut chosen = known.iter().enumerate().collect_vec();
+    chosen.retain(|(_, device)| wanted(device));
     let mut newest = BTreeMap::<&Text, Timestamp>::new();
     for (_, device) in &chosen {
         let time = newest.entry(&device.driver).or_default();
@@ -176,10 +170,7 @@ fn candidates<'a>(
     let is_recent =
         |device: &Device| device.is_present() || device.last_seen == newest[&device.driver];
     chosen.sort_by_key(|(_, device)| (!device.is_present(), !is_recent(device)));
-    let descriptions: Vec<_> = chosen
-        .iter()
-        .map(|(_, device)| &device.description)
-        .collect();
+    let descriptions = chosen.iter().map(|(_, it)| &it.description).collect_vec();
     (chosen.iter().zip(subjects(&descriptions)))
         .map(|(&(index, device), subject)| Candidate {
             index,

@@ -12,11 +12,7 @@ impl Devices {
             device.description.platform == card.platform
                 && card.has_identity_of(&device.into()) == Some(true)
         };
-        let at = |card: &Labels| {
-            self.all
-                .iter()
-                .position(|device| device.place() == card.place())
-        };
+        let at = |card: &Labels| self.all.iter().position(|it| it.place() == card.place());
         // The partitions of a card have one identity.
         (at(card).filter(|&at| has_its_identity(&self.all[at])))
             .or_else(|| self.all.iter().position(has_its_identity))
@@ -31,9 +27,9 @@ impl Devices {
     }
 
     pub fn record_pass(&mut self, handle: Handle, at: Timestamp) {
-        self.find(handle)
-            .into_iter()
-            .for_each(|device| pass(device, at));
+        if let Some(device) = self.find(handle) {
+            pass(device, at);
+        }
     }
 
     pub fn add_unknown(&mut self, cards: &[Labels]) {
@@ -71,15 +67,14 @@ impl Devices {
             let mut devices = self.all.iter();
             // No two may have one id. The next listing tells where the other one really is.
             let other = devices.position(|other| other.place() == (&known.platform, &card.id));
-            for (at, labels) in other
-                .map(|other| (other, &known))
-                .into_iter()
-                .chain([(index, card)])
-            {
-                let device = &mut self.all[at];
-                (device.id, device.description.pci_address) =
-                    (labels.id.clone(), labels.pci_address);
+            let mut put = |at: usize, place: &Labels| {
+                self.all[at].id = place.id.clone();
+                self.all[at].description.pci_address = place.pci_address;
+            };
+            if let Some(other) = other {
+                put(other, &known);
             }
+            put(index, card);
         }
         let reason = FailureReason::WrongResult;
         fail(&mut self.all[index], at, ProbeFailure { reason, detail });

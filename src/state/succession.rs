@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::devices::{Devices, lose};
 use super::naming;
-use crate::model::{Description, Device, Text};
+use crate::model::{Description, Text};
 
 impl Devices {
     /// A card that `driver` does not list goes where its listed twins go: to the new driver,
@@ -16,24 +16,19 @@ impl Devices {
         reported: &[&Description],
     ) {
         let listed: BTreeSet<_> = pairs.iter().flatten().collect();
-        for (index, new) in pairs
-            .iter()
-            .zip(reported)
-            .filter_map(|(pair, new)| Some(((*pair)?, new)))
-        {
-            let Device {
-                driver: old_driver,
-                description: old,
-                ..
-            } = &self.all[index];
+        for (pair, new) in pairs.iter().zip(reported) {
+            let Some(known) = pair.map(|index| &self.all[index]) else {
+                continue;
+            };
+            let old = &known.description;
             let renamed = old.model != new.model
                 && new.may_be_upgraded_from(old)
                 && !new.is_nameless()
                 && reported.iter().all(|other| other.model != old.model);
-            if old_driver == driver && !renamed {
+            if known.driver == *driver && !renamed {
                 continue;
             }
-            let (old_driver, old_model) = (old_driver.clone(), old.model.clone());
+            let (old_driver, old_model) = (known.driver.clone(), old.model.clone());
             for (at, twin) in self.all.iter_mut().enumerate() {
                 if !listed.contains(&at)
                     && twin.driver == old_driver
@@ -83,15 +78,10 @@ impl Devices {
         self.all
             .retain(|device| !succeeded.contains(&device.live.handle));
         // The rest follow, so that no heir answers for a second card in the next round.
-        for orphan in self
-            .all
-            .iter_mut()
-            .filter(|device| !is_installed(&device.driver))
-        {
+        for orphan in self.all.iter_mut().filter(|it| !is_installed(&it.driver)) {
             lose(orphan);
-            if let Some(successor) = successors
-                .get(&orphan.driver)
-                .filter(|name| is_installed(name))
+            if let Some(successor) = successors.get(&orphan.driver)
+                && is_installed(successor)
             {
                 orphan.driver = successor.clone();
             }
