@@ -67,9 +67,7 @@ impl State {
     }
 
     pub fn device(&self, handle: Handle) -> Option<&Device> {
-        self.devices()
-            .iter()
-            .find(|device| device.live.handle == handle)
+        self.devices().iter().find(|it| it.live.handle == handle)
     }
 
     pub fn listed_by(&self, driver: &Text) -> impl Iterator<Item = &Device> + Clone {
@@ -118,7 +116,10 @@ impl State {
 
     pub fn apply(&mut self, update: Update) {
         match update {
-            Update::Restored(stored) => self.restore(stored),
+            Update::Restored(stored) => {
+                self.has_history = !stored.is_empty();
+                self.devices.restore(stored);
+            }
             Update::Discovered(drivers) => self.discover(drivers),
             Update::Asked(driver) => {
                 self.devices
@@ -214,15 +215,8 @@ impl State {
         self.statuses.entry(driver.clone()).or_insert_with(fresh)
     }
 
-    fn restore(&mut self, stored: Vec<Device>) {
-        self.has_history = !stored.is_empty();
-        self.devices.restore(stored);
-    }
-
     fn discover(&mut self, drivers: Vec<Driver>) {
-        let found = drivers
-            .into_iter()
-            .map(|driver| (driver.name.clone(), driver));
+        let found = drivers.into_iter().map(|it| (it.name.clone(), it));
         self.installed = found.collect();
         let remembered = self.devices().iter().map(|device| &device.driver);
         let names: BTreeSet<_> = remembered
@@ -259,14 +253,11 @@ impl State {
         match result {
             Ok(mut platforms) => {
                 let counts = platforms.iter().map(|it| it.devices.len()).collect_vec();
-                let reports = platforms
-                    .iter_mut()
-                    .flat_map(|it| it.devices.drain(..))
-                    .collect();
+                let reports = platforms.iter_mut().flat_map(|it| it.devices.drain(..));
                 let is_installed = |name: &Text| self.installed.contains_key(name);
-                let handles = self
-                    .devices
-                    .reconcile(driver, is_installed, reports, attempt.ended);
+                let handles =
+                    self.devices
+                        .reconcile(driver, is_installed, reports.collect(), attempt.ended);
                 let mut handles = handles.into_iter();
                 for (PlatformReport { properties, .. }, count) in platforms.into_iter().zip(counts)
                 {
@@ -291,10 +282,7 @@ impl State {
     /// Draws the conclusions that must wait until every installed driver has been asked: the
     /// one that has not may be an old driver under a new name.
     fn conclude(&mut self) {
-        let any_platform = self
-            .statuses
-            .values()
-            .any(|status| !status.platforms.is_empty());
+        let any_platform = self.statuses.values().any(|it| !it.platforms.is_empty());
         let awaited = |status: &DriverStatus| status.installed && status.last_attempt.is_none();
         let all_asked = !self.statuses.values().any(awaited);
         if any_platform || all_asked {
@@ -304,11 +292,7 @@ impl State {
             self.all_asked_once = true;
             let is_installed = |name: &Text| self.installed.contains_key(name);
             self.devices.settle_orphans(is_installed);
-            for status in self
-                .statuses
-                .values_mut()
-                .filter(|status| !status.installed)
-            {
+            for status in self.statuses.values_mut().filter(|it| !it.installed) {
                 status.up = Some(false);
             }
         }

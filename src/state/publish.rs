@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::State;
 use crate::model::{
-    Count, Device, DriverFailureReason, DriverStatus, Expectation, Snapshot, Source, UnlistedGpu,
-    by_card,
+    Count, Device, DriverFailureReason, DriverStatus, Expectation, Snapshot, Source, by_card,
 };
 
 impl State {
@@ -18,10 +17,7 @@ impl State {
         let handles: BTreeSet<_> = devices.iter().map(|device| device.live.handle).collect();
         let (mut drivers, mut loader_error) = (Vec::new(), None);
         for mut status in self.statuses.values().cloned() {
-            let on_record = self
-                .stuck_on_record
-                .iter()
-                .filter(|name| **name == status.name);
+            let on_record = self.stuck_on_record.iter().filter(|it| **it == status.name);
             status.stuck_workers = status.stuck_workers.max(on_record.count() as u64);
             let has_devices = devices.iter().any(|device| device.driver == status.name);
             if has_devices || status.stuck_workers > 0 || self.is_a_driver(&status) {
@@ -35,25 +31,16 @@ impl State {
             }
         }
         // NVML answers after the bus has been read.
-        let is_unexplained = |gpu: &&UnlistedGpu| {
-            let mut hidden = self.devices().iter().filter(|it| it.live.is_found_hidden);
-            hidden.all(|it| it.description.pci_address != Some(gpu.address))
-        };
+        let mut unlisted = self.unlisted.clone();
+        for hidden in self.devices().iter().filter(|it| it.live.is_found_hidden) {
+            unlisted.retain(|gpu| hidden.description.pci_address != Some(gpu.address));
+        }
+        let expected = self.settings.expect.iter();
         Snapshot {
             settings: Arc::clone(&self.settings),
-            counts: self
-                .settings
-                .expect
-                .iter()
-                .map(|expected| self.count(expected, &devices))
-                .collect(),
+            counts: expected.map(|it| self.count(it, &devices)).collect(),
             excluded,
-            unlisted: self
-                .unlisted
-                .iter()
-                .filter(is_unexplained)
-                .cloned()
-                .collect(),
+            unlisted,
             is_virtual: self.is_virtual,
             nvml: self.nvml.clone(),
             devices,
@@ -70,11 +57,7 @@ impl State {
 
     /// The loader, asked for want of any driver, is one only if there is something behind it.
     fn is_a_driver(&self, status: &DriverStatus) -> bool {
-        match self
-            .installed
-            .get(&status.name)
-            .map(|driver| &driver.source)
-        {
+        match self.installed.get(&status.name).map(|it| &it.source) {
             Some(Source::Loader) => {
                 let failed_inside =
                     status.failures.total() > status.failures.of(DriverFailureReason::Load);
@@ -92,11 +75,8 @@ impl State {
                 .any(|it| it.description.is_mig_instance() && it.card() == card.card())
         };
         let matching = (matching.clone()).filter(|it| !(it.is_hidden_by_mig() && has_instance(it)));
-        let found = distinct_cards(
-            matching
-                .clone()
-                .filter(|it| it.is_present() || it.is_hidden_by_mig()),
-        );
+        let is_there = |it: &&Device| it.is_present() || it.is_hidden_by_mig();
+        let found = distinct_cards(matching.clone().filter(is_there));
         let is_known = self.all_asked_once || self.has_history || found >= expectation.count;
         Count {
             expectation: expectation.clone(),
