@@ -224,8 +224,9 @@ impl Convictions {
 
     /// A convicted identity is known to be steady.
     pub fn know(&self, card: &Labels) -> bool {
-        let mut all = self.all.iter();
-        all.any(|it| it.has_identity_of(card) == Some(true))
+        self.all
+            .iter()
+            .any(|conviction| conviction.has_identity_of(card) == Some(true))
     }
 
     /// True for those of a release that did not keep them, and before the first wrong result.

@@ -430,7 +430,8 @@ pub fn wrong_results(device: &Device) -> u64 {
     failures.of(FailureReason::WrongResult)
 }
 
-/// Each device that is shown, with its record. `History::observe` has put them in one order.
+/// Each device that is shown, with its record. Only after `History::observe` of this
+/// snapshot, which puts the records in the order of its devices.
 pub fn with_records<R>(
     snapshot: &Snapshot,
     records: impl IntoIterator<Item = R>,

@@ -86,8 +86,8 @@ impl History {
 
     /// For an inventory that cannot be read: the cards that must not be acquitted by that.
     pub fn wrong_cards(&self) -> impl Iterator<Item = &Labels> {
-        let records = self.devices.iter();
-        records.filter_map(|it| it.wrong_results.is_some().then_some(&it.card))
+        let wrong = self.devices.iter().filter(|it| it.wrong_results.is_some());
+        wrong.map(|record| &record.card)
     }
 
     /// Matches the stored records with the inventory. The two are separate files, and a crash or

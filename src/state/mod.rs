@@ -254,10 +254,9 @@ impl State {
             Ok(mut platforms) => {
                 let counts = platforms.iter().map(|it| it.devices.len()).collect_vec();
                 let reports = platforms.iter_mut().flat_map(|it| it.devices.drain(..));
+                let (reports, at) = (reports.collect(), attempt.ended);
                 let is_installed = |name: &Text| self.installed.contains_key(name);
-                let handles =
-                    self.devices
-                        .reconcile(driver, is_installed, reports.collect(), attempt.ended);
+                let handles = self.devices.reconcile(driver, is_installed, reports, at);
                 let mut handles = handles.into_iter();
                 for (PlatformReport { properties, .. }, count) in platforms.into_iter().zip(counts)
                 {

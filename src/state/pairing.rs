@@ -160,8 +160,8 @@ fn candidates<'a>(
     listed: &[PciAddress],
     wanted: impl Fn(&Device) -> bool,
 ) -> Vec<Candidate<'a>> {
-    let mut chosen = known.iter().enumerate().collect_vec();
-    chosen.retain(|(_, device)| wanted(device));
+    let chosen = known.iter().enumerate().filter(|(_, it)| wanted(it));
+    let mut chosen = chosen.collect_vec();
     let mut newest = BTreeMap::<&Text, Timestamp>::new();
     for (_, device) in &chosen {
         let time = newest.entry(&device.driver).or_default();
