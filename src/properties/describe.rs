@@ -56,20 +56,13 @@ pub fn tells_pci_domain(answers: &Properties) -> bool {
 }
 
 pub fn claimed_address(answers: &Properties) -> Option<PciAddress> {
-    let khronos = || match *PCI_BUS_INFO.numbers(answers) {
-        [domain, bus, device, function] => PciAddress::new(domain, bus, device, function),
-        _ => None,
-    };
     let nvidia = || {
         let (bus, slot) = (PCI_BUS_NV.number(answers)?, PCI_SLOT_NV.number(answers)?);
         let domain = PCI_DOMAIN_NV.number(answers).unwrap_or(0);
         PciAddress::new(domain, bus, slot >> 3, slot & 7)
     };
-    let amd = || match *TOPOLOGY_AMD.numbers(answers) {
-        [bus, device, function] => PciAddress::new(0, bus, device, function),
-        _ => None,
-    };
-    khronos().or_else(nvidia).or_else(amd)
+    let amd = || TOPOLOGY_AMD.address(answers);
+    PCI_BUS_INFO.address(answers).or_else(nvidia).or_else(amd)
 }
 
 /// The skip that a device's own answers call for, if any.

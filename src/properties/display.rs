@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Kind, Property, Unit};
-use crate::model::{PciAddress, Properties, Value, units};
+use crate::model::{Properties, Value, units};
 
 impl Property {
     /// As `decoded`, but a size is only rounded.
@@ -15,6 +15,9 @@ impl Property {
     }
 
     pub fn decoded(&self, answers: &Properties) -> Option<String> {
+        if let Some(address) = self.address(answers) {
+            return Some(address.into());
+        }
         Some(match (self.kind, self.value(answers)?) {
             (Kind::Uuid, Value::Text(hex)) => uuid::Uuid::try_parse(hex).ok()?.to_string(),
             (_, Value::Text(text)) => text.split_whitespace().join(" "),
@@ -35,11 +38,7 @@ fn one(kind: Kind, number: u64) -> String {
         Kind::Number(_, Unit::Nanoseconds) => format!("{number} ns"),
         Kind::Flags(_) if number == 0 => "none".into(),
         Kind::Flags(names) => {
-            let name = |bit: usize| {
-                names
-                    .get(bit)
-                    .map_or(format!("bit {bit}"), |&name| name.into())
-            };
+            let name = |bit: usize| names.get(bit).map_or(format!("bit {bit}"), |&it| it.into());
             let set = (0..64).filter(|bit| number >> bit & 1 == 1);
             set.map(name).join(", ")
         }
@@ -51,23 +50,12 @@ fn one(kind: Kind, number: u64) -> String {
 }
 
 fn many(kind: Kind, numbers: &[u64]) -> String {
-    let address = match (kind, numbers) {
+    match (kind, numbers) {
         (Kind::FreeMemory, &[free, ..]) => {
-            return format!(
-                "{free} KiB ({})",
-                units::bytes(free.saturating_mul(units::KIB))
-            );
+            let size = units::bytes(free.saturating_mul(units::KIB));
+            format!("{free} KiB ({size})")
         }
-        (Kind::PciBusInfo, &[domain, bus, device, function]) => {
-            PciAddress::new(domain, bus, device, function)
-        }
-        (Kind::AmdTopology, &[bus, device, function]) => PciAddress::new(0, bus, device, function),
-        _ => None,
-    };
-    let between = if matches!(kind, Kind::Sizes) {
-        " x "
-    } else {
-        ", "
-    };
-    address.map_or_else(|| numbers.iter().join(between), String::from)
+        (Kind::Sizes, _) => numbers.iter().join(" x "),
+        _ => numbers.iter().join(", "),
+    }
 }

@@ -11,7 +11,7 @@ pub use describe::{
 };
 pub use table::*;
 
-use crate::model::{Properties, Text, Value};
+use crate::model::{PciAddress, Properties, Text, Value};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Property {
@@ -98,6 +98,18 @@ impl Property {
         }
     }
 
+    fn address(&self, answers: &Properties) -> Option<PciAddress> {
+        match (self.kind, self.numbers(answers)) {
+            (Kind::PciBusInfo, &[domain, bus, device, function]) => {
+                PciAddress::new(domain, bus, device, function)
+            }
+            (Kind::AmdTopology, &[bus, device, function]) => {
+                PciAddress::new(0, bus, device, function)
+            }
+            _ => None,
+        }
+    }
+
     pub fn flag(&self, answers: &Properties) -> Option<bool> {
         self.number(answers).map(|number| number != 0)
     }
@@ -135,14 +147,13 @@ pub fn collect<'a>(
 
 /// The rows that every enumeration asks for.
 pub fn basic() -> impl Iterator<Item = &'static Property> {
-    let needed = |row: &&Property| {
-        let for_the_verdict = [
-            IMAGE_SUPPORT.code,
-            EXTENSIONS.code,
-            HOST_UNIFIED_MEMORY.code,
-            ENDIAN_LITTLE.code,
-        ];
-        !row.is_capability() || for_the_verdict.contains(&row.code)
-    };
+    let for_the_verdict = [
+        IMAGE_SUPPORT,
+        EXTENSIONS,
+        HOST_UNIFIED_MEMORY,
+        ENDIAN_LITTLE,
+    ]
+    .map(|row| row.code);
+    let needed = move |row: &&Property| !row.is_capability() || for_the_verdict.contains(&row.code);
     DEVICE.iter().filter(needed)
 }

@@ -211,12 +211,10 @@ impl Property {
     }
 
     const fn capability(mut self, name: &'static str, help: &'static str) -> Self {
-        self.gauge = Some(Gauge {
-            name,
-            help,
-            label: None,
-            capability: true,
-        });
+        self = self.gauge(name, help);
+        if let Some(gauge) = &mut self.gauge {
+            gauge.capability = true;
+        }
         self
     }
 
