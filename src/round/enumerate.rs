@@ -70,48 +70,39 @@ impl Round {
         self.heed_pauses(None)?;
         let second = self.ask(held, timeout.saturating_sub(took + wait)).await?;
         // What fails in a command may be that shell's doing, and is not held against the driver.
-        if second
-            .as_ref()
-            .is_ok_and(|it| first.is_err() || !is_empty(it))
-            && self.settings.prober == Prober::Periodic
+        if self.settings.prober == Prober::Periodic
+            && let Ok(platforms) = &second
+            && (first.is_err() || !is_empty(platforms))
         {
-            self.send(Update::Recovered(
-                self.driver.name.clone(),
-                Timestamp::now(),
-                failure,
-            ));
+            let driver = self.driver.name.clone();
+            self.send(Update::Recovered(driver, Timestamp::now(), failure));
         }
         Ok(second)
     }
 
     async fn ask(&self, held: &mut Held, deadline: Duration) -> Result<Enumeration, NoResult> {
-        let icd_file = match &self.driver.source {
-            Source::Library { icd_file, .. } => icd_file.as_ref(),
-            Source::BadIcdFile(_) | Source::Loader => None,
-        };
         let task = Task::Enumerate {
             detail: self.settings.detail,
             sysfs: self.settings.sysfs.clone().into(),
         };
-        let ending = self.start(held, task).await?.hear(deadline).await?;
-        Ok(match (ending, icd_file) {
-            (
-                Ending::Replied(Err(DriverFailure {
-                    reason: DriverFailureReason::Load,
-                    detail,
-                })),
-                Some(file),
-            ) => failed(
-                DriverFailureReason::Load,
-                format!("{}: {detail}", file.display()).into(),
-            ),
-            (Ending::Replied(result), _) => result,
-            (Ending::TimedOut, _) => failed(
-                DriverFailureReason::Timeout,
-                no_answer(self.settings.enumerate_timeout),
-            ),
-            (Ending::Crashed(cause), _) => failed(DriverFailureReason::Crash, cause),
-            (Ending::Panicked(cause), _) => return Err(NoResult::Aborted(cause)),
+        let worker = self.start(held, task).await?;
+        Ok(match self.hear(worker, deadline).await? {
+            Ending::Replied(Enumeration::Err(mut failure)) => {
+                if failure.reason == DriverFailureReason::Load
+                    && let Source::Library { icd_file, .. } = &self.driver.source
+                    && let Some(file) = icd_file
+                {
+                    failure.detail = format!("{}: {}", file.display(), failure.detail).into();
+                }
+                Err(failure)
+            }
+            Ending::Replied(listed) => listed,
+            Ending::TimedOut => {
+                let cause = no_answer(self.settings.enumerate_timeout);
+                failed(DriverFailureReason::Timeout, cause)
+            }
+            Ending::Crashed(cause) => failed(DriverFailureReason::Crash, cause),
+            Ending::Panicked(cause) => return Err(NoResult::Aborted(cause)),
         })
     }
 }

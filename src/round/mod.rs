@@ -71,20 +71,15 @@ impl Rounds {
         let Ok(turn) = turn.try_lock_owned() else {
             return false;
         };
-        let cards = awake
-            .iter()
-            .map(|it| (it.live.handle, it.description.clone()))
-            .collect();
+        let card = |it: &Device| (it.live.handle, it.description.clone());
+        let question = nvml::Question {
+            cards: awake.into_iter().map(card).collect(),
+            others,
+            deadline,
+        };
         let (job, source) = (Job::AskNvml(name.clone()), Source::Loader);
         let round = self.round(job, Driver { name, source });
-        tokio::spawn(round.ask_nvml(
-            nvml::Question {
-                cards,
-                others,
-                deadline,
-            },
-            turn,
-        ));
+        tokio::spawn(round.ask_nvml(question, turn));
         true
     }
 

@@ -38,9 +38,8 @@ impl Round {
             _ = unless_paused => None,
         };
         if let Some(Ok(())) = ended {
-            answer
-                .cards
-                .extend(question.cards.iter().map(|&(card, _)| (card, None)));
+            let unanswered = question.cards.iter().map(|&(card, _)| (card, None));
+            answer.cards.extend(unanswered);
             self.send(Update::NvmlAnswered(driver, Timestamp::now(), answer));
         }
         self.send(Update::Ended(self.job.clone()));
@@ -62,12 +61,10 @@ impl Round {
     ) -> Result<(), NoResult> {
         self.enter(held, None).await?;
         self.listen(held, question, answer).await?;
-        let is_cut_short =
-            matches!(answer.status, NvmlStatus::Silent(_)) && !answer.cards.is_empty();
-        if let Some(worker) = held
-            .worker
-            .as_mut()
-            .filter(|_| is_cut_short && !question.cards.is_empty())
+        if matches!(answer.status, NvmlStatus::Silent(_))
+            && !answer.cards.is_empty()
+            && !question.cards.is_empty()
+            && let Some(worker) = &mut held.worker
         {
             worker.kill();
             if within(PROMPT_NVML, worker.gone()).await.is_some() {
@@ -87,25 +84,20 @@ impl Round {
         question: &mut Question,
         answer: &mut NvmlAnswer,
     ) -> Result<(), NoResult> {
-        let cards = question
-            .cards
-            .iter()
-            .map(|(_, card)| card.clone())
-            .collect();
+        let cards = question.cards.iter().map(|(_, card)| card.clone());
         let task = Task::AskNvml(NvmlQuestion {
-            cards,
+            cards: cards.collect(),
             others: question.others,
         });
-        let (mut talk, mut has_started) = (self.start(held, task).await?, false);
+        let worker = self.start(held, task).await?;
+        let (mut deadline, mut has_started) = (question.deadline, false);
         let mut take_next = |signs| question.cards.pop_front().map(|(card, _)| (card, signs));
         let cause = loop {
-            let deadline = if has_started {
-                question.deadline.min(MAX_TIME_FOR_A_CARD)
-            } else {
-                question.deadline
-            };
-            match talk.hear(deadline).await? {
-                Ending::Replied(NvmlNews::Started) => has_started = true,
+            match self.hear(worker, deadline).await? {
+                Ending::Replied(NvmlNews::Started) => {
+                    has_started = true;
+                    deadline = deadline.min(MAX_TIME_FOR_A_CARD);
+                }
                 Ending::Replied(NvmlNews::Card(signs)) => {
                     answer.cards.extend(take_next(Some(signs)))
                 }
@@ -118,9 +110,9 @@ impl Round {
                 Ending::Crashed(cause) | Ending::Panicked(cause) => break cause,
             }
         };
-        answer
-            .cards
-            .extend(has_started.then(|| take_next(None)).flatten());
+        if has_started {
+            answer.cards.extend(take_next(None));
+        }
         answer.status = NvmlStatus::Silent(cause);
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! One probe or one burn-in of a device.
 
+use uuid::Uuid;
+
 use super::Test;
-use super::deadline::within;
+use super::deadline::{Wakefulness, within};
 use super::supervisor::{Ending, ProcessState};
-use super::task::{Held, NoResult, Round, Wakefulness, no_answer};
+use super::task::{Held, NoResult, Round, no_answer};
 use crate::model::{
     BusyCard, CompilerCrash, Device, FailureReason, Flag, HostLoad, NvmlUse, ProbeOutcome,
     ProbeTask, Prober, SkipReason, Text, Timestamp, Update, WhenInUse,
@@ -20,10 +22,17 @@ enum Stage {
     Other,
 }
 
+/// What a probe's worker has said on its way.
+#[derive(Default)]
+struct Heard {
+    other_uuid: Option<Uuid>,
+    is_beside_a_job: bool,
+}
+
 impl Round {
     pub async fn probe(self, device: Device, test: Test) {
-        let mut held = Held::default();
-        let asked = self.ask_for_probe(&mut held, &device, test);
+        let (mut held, mut heard) = (Held::default(), Heard::default());
+        let asked = self.ask_for_probe(&mut held, &mut heard, &device, test);
         if let Some(result) = self.unless_stopped(asked).await {
             let outcome = result.unwrap_or_else(|cause| match cause {
                 NoResult::Paused(cause) => ProbeOutcome::skipped(SkipReason::Paused, cause),
@@ -32,7 +41,7 @@ impl Round {
             self.send(Update::Probed {
                 device: device.live.handle,
                 labels: Box::new((&device).into()),
-                other_uuid: held.heard.other_uuid,
+                other_uuid: heard.other_uuid,
                 at: Timestamp::now(),
                 by: self.settings.prober,
                 outcome,
@@ -44,6 +53,7 @@ impl Round {
     async fn ask_for_probe(
         &self,
         held: &mut Held,
+        heard: &mut Heard,
         device: &Device,
         test: Test,
     ) -> Result<ProbeOutcome, NoResult> {
@@ -85,7 +95,7 @@ impl Round {
             nvml: NvmlUse::Ask,
         };
         let (wakefulness, deadline) = (Wakefulness::from_now(), task.timeout);
-        let followed = self.follow(held, task, device);
+        let followed = self.follow(held, heard, task, device);
         if burn_in.is_some() {
             // `pause` waits for a probe, but a burn-in has to give way.
             return tokio::select! {
@@ -95,9 +105,9 @@ impl Round {
             };
         }
         let reply = within(deadline, followed).await;
-        wakefulness.check()?;
+        wakefulness.check().map_err(NoResult::Aborted)?;
         match reply {
-            None if held.heard.is_beside_a_job => Ok(ProbeOutcome::skipped(
+            None if heard.is_beside_a_job => Ok(ProbeOutcome::skipped(
                 SkipReason::Busy,
                 "its job leaves a probe no time",
             )),
@@ -107,10 +117,8 @@ impl Round {
     }
 
     fn skip_for_a_fault(&self, device: &Device) -> Option<ProbeOutcome> {
-        let fault = device
-            .live
-            .fault
-            .filter(|_| self.settings.when_in_use != WhenInUse::Force)?;
+        let heeds_faults = self.settings.when_in_use != WhenInUse::Force;
+        let fault = device.live.fault.filter(|_| heeds_faults)?;
         // The worker sees these two itself, and scripts rely on the failure that it gives.
         let fails = self.settings.prober == Prober::Command
             && matches!(fault, Flag::Lost | Flag::NeedsReset);
@@ -124,13 +132,9 @@ impl Round {
         if matches!(directory.try_lock(LockName::ProbeTurn), Ok(None)) {
             self.send(Update::Waiting(device.live.handle));
         }
-        let turn = within(
-            self.settings.max_turn(),
-            directory.lock(LockName::ProbeTurn),
-        );
-        held.turn = turn
-            .await
-            .ok_or("another process keeps the turn to probe")?;
+        let lock = directory.lock(LockName::ProbeTurn);
+        let turn = within(self.settings.max_turn(), lock).await;
+        held.turn = turn.ok_or("another process keeps the turn to probe")?;
         match directory.try_lock(LockName::BurnIn(&device.id)) {
             Ok(None) if self.settings.when_in_use != WhenInUse::Force => {
                 Err("a burn-in is testing it")
@@ -143,28 +147,27 @@ impl Round {
     async fn follow(
         &self,
         held: &mut Held,
+        heard: &mut Heard,
         mut task: ProbeTask,
         device: &Device,
     ) -> Result<ProbeOutcome, NoResult> {
-        let mut talk = self.start(held, Task::Probe(task.clone().into())).await?;
+        let mut worker = self.start(held, Task::Probe(task.clone().into())).await?;
         let (mut stage, handle) = (Stage::Other, device.live.handle);
         loop {
             let deadline = match stage {
                 Stage::InNvml => task.timeout / 2,
                 // The whole probe's deadline comes first.
-                _ if talk.heard.is_beside_a_job => 2 * task.timeout,
+                _ if heard.is_beside_a_job => 2 * task.timeout,
                 _ => task.timeout,
             };
-            let failure = match (talk.hear(deadline).await?, stage) {
+            let failure = match (self.hear(worker, deadline).await?, stage) {
                 (Ending::Replied(news), _) => {
                     match news {
-                        News::Building(attempt) => {
-                            stage = attempt.map_or(Stage::Other, Stage::Building)
-                        }
+                        News::Building(Some(attempt)) => stage = Stage::Building(attempt),
                         News::EntersNvml => stage = Stage::InNvml,
-                        News::LeavesNvml => stage = Stage::Other,
-                        News::OtherUuid(uuid) => talk.heard.other_uuid = Some(uuid),
-                        News::BesideAJob => talk.heard.is_beside_a_job = true,
+                        News::Building(None) | News::LeavesNvml => stage = Stage::Other,
+                        News::OtherUuid(uuid) => heard.other_uuid = Some(uuid),
+                        News::BesideAJob => heard.is_beside_a_job = true,
                         News::LinkLoaded(link) => self.send(Update::LinkLoaded(handle, link)),
                         News::Alive => {}
                         News::Found(findings) => self.send(Update::Found(handle, findings)),
@@ -174,7 +177,7 @@ impl Round {
                 }
                 (Ending::Panicked(cause), _) => return Err(NoResult::Aborted(cause)),
                 (ending, Stage::InNvml) => {
-                    talk.worker.kill();
+                    worker.kill();
                     if let Some(reason) = device.live.last_sign_of_a_job {
                         let detail = "NVML does not answer, and what it last said stands";
                         return Ok(ProbeOutcome::skipped(reason, detail));
@@ -183,10 +186,8 @@ impl Round {
                         task.timeout -= deadline;
                     }
                     task.nvml = NvmlUse::Avoid;
-                    failed(
-                        FailureReason::Timeout,
-                        "NVML hangs, and its worker cannot be killed".into(),
-                    )
+                    let cause = "NVML hangs, and its worker cannot be killed";
+                    failed(FailureReason::Timeout, cause.into())
                 }
                 (Ending::TimedOut, _) => {
                     return failed(FailureReason::Timeout, no_answer(deadline));
@@ -195,17 +196,15 @@ impl Round {
                     return failed(FailureReason::Crash, cause);
                 }
                 (Ending::Crashed(cause), Stage::Building(attempt)) => {
-                    task.compiler_crashes.push(CompilerCrash {
-                        attempt,
-                        cause: cause.clone(),
-                    });
-                    failed(FailureReason::Crash, cause)
+                    let failure = failed(FailureReason::Crash, cause.clone());
+                    task.compiler_crashes.push(CompilerCrash { attempt, cause });
+                    failure
                 }
             };
-            if talk.worker.end().await != ProcessState::Gone {
+            if worker.end().await != ProcessState::Gone {
                 return failure;
             }
-            talk = self.start(held, Task::Probe(task.clone().into())).await?;
+            worker = self.start(held, Task::Probe(task.clone().into())).await?;
             stage = Stage::Other;
         }
     }

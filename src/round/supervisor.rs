@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::task::JoinHandle;
 
-use super::deadline::within;
+use super::deadline::{Wakefulness, within};
 use crate::model::Text;
 use crate::os::{self, ProcessGroup, panics};
 use crate::worker::protocol::{self, Assignment, MAX_REPLY_BYTES, WORKER_COMMAND};
@@ -45,11 +45,13 @@ pub struct Worker {
     output_tail: JoinHandle<Text>,
     /// It died of a SIGKILL that the exporter did not send.
     pub was_killed: bool,
+    pub wakefulness: Wakefulness,
 }
 
 impl Worker {
     /// Call it on the main thread only: a worker dies with the thread that started it.
     pub async fn start(variables: Vec<(&str, OsString)>) -> io::Result<Self> {
+        let wakefulness = Wakefulness::from_now();
         let mut command = os::own_program()?;
         command.arg(WORKER_COMMAND).envs(variables);
         let spawned = os::spawn(command).await?;
@@ -59,13 +61,13 @@ impl Worker {
             channel: BufReader::new(spawned.channel),
             output_tail: tokio::spawn(output_tail(spawned.output)),
             was_killed: false,
+            wakefulness,
         })
     }
 
     pub async fn assign(&mut self, assignment: &Assignment) -> io::Result<()> {
-        self.channel
-            .write_all(&protocol::to_line(assignment)?)
-            .await
+        let line = protocol::to_line(assignment)?;
+        self.channel.write_all(&line).await
     }
 
     /// Waits for its next line.
@@ -152,11 +154,7 @@ impl Drop for Worker {
 /// Reads all that a driver prints, so that it never blocks, and keeps the end of it.
 async fn output_tail(mut output: os::Output) -> Text {
     let mut kept = Vec::with_capacity(8192);
-    while output
-        .read_buf(&mut kept)
-        .await
-        .is_ok_and(|count| count > 0)
-    {
+    while let Ok(1..) = output.read_buf(&mut kept).await {
         kept.drain(..kept.len().saturating_sub(OUTPUT_TAIL_BYTES));
     }
     Text::new(String::from_utf8_lossy(&kept))

@@ -7,19 +7,15 @@ use std::time::Duration;
 use humantime::format_duration;
 use serde::de::DeserializeOwned;
 use tokio::sync::{mpsc, watch};
-use uuid::Uuid;
 
 use super::deadline::within;
 use super::supervisor::{Ending, ProcessState, Worker};
 use super::{RoundSettings, environment};
 use crate::host::cache::Cache;
 use crate::model::{Device, Driver, Hold, Job, PauseScope, Source, Text, Update};
-use crate::os;
 use crate::store::{Lock, LockName, holds, stuck};
 use crate::worker::protocol::{Assignment, Task};
 
-/// Less than this between the clock that counts suspends and the one that does not is noise.
-const MIN_SUSPEND: Duration = Duration::from_millis(500);
 /// A thread that is still running after this long spins in the kernel.
 const MAX_LINGER: Duration = Duration::from_secs(120);
 /// A driver too can bring the OOM killer on its worker, so this many kills in a row are a crash.
@@ -50,74 +46,16 @@ pub struct Held {
     /// Tell `pause` that a worker is at a driver or on a device.
     presence: Vec<Lock>,
     pub turn: Option<Lock>,
-    pub heard: Heard,
-}
-
-/// What a probe's worker has said on its way.
-#[derive(Default)]
-pub struct Heard {
-    pub other_uuid: Option<Uuid>,
-    pub is_beside_a_job: bool,
-}
-
-/// A worker that has been given its task.
-pub struct Talk<'a> {
-    pub worker: &'a mut Worker,
-    pub heard: &'a mut Heard,
-    wakefulness: Wakefulness,
-    kills_in_a_row: Arc<AtomicU32>,
-}
-
-impl Talk<'_> {
-    pub async fn hear<Reply: DeserializeOwned>(
-        &mut self,
-        deadline: Duration,
-    ) -> Result<Ending<Reply>, NoResult> {
-        let ending = self.worker.ending(deadline).await;
-        self.wakefulness.check()?;
-        match ending {
-            Ending::Crashed(cause) if self.worker.was_killed => {
-                let cause = format!(
-                    "{cause}. The exporter did not send that signal, so memory has likely run out"
-                )
-                .into();
-                match self.kills_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 {
-                    ..KILLS_THAT_COUNT => Err(NoResult::Aborted(cause)),
-                    _ => Ok(Ending::Crashed(cause)),
-                }
-            }
-            ending => Ok(ending),
-        }
-    }
-}
-
-/// Notices that the host has been suspended, which spoils any result.
-pub struct Wakefulness(Duration);
-
-impl Wakefulness {
-    pub fn from_now() -> Self {
-        Self(os::time_asleep())
-    }
-
-    pub fn check(&self) -> Result<(), NoResult> {
-        if os::time_asleep().saturating_sub(self.0) > MIN_SUSPEND {
-            return Err(NoResult::Aborted("the host was suspended meanwhile".into()));
-        }
-        Ok(())
-    }
 }
 
 impl Round {
     /// A worker that a command or an earlier daemon had to leave behind.
     pub fn stuck_elsewhere(&self) -> Option<Text> {
         let mut workers = stuck::living(&self.settings.directory).into_iter();
-        let process = workers
-            .find(|worker| worker.driver == self.driver.name)?
-            .process;
-        Some(
-            format!("an earlier worker (process {process}) is stuck in it and cannot be killed")
-                .into(),
-        )
+        let process = workers.find(|it| it.driver == self.driver.name)?.process;
+        let cause =
+            format!("an earlier worker (process {process}) is stuck in it and cannot be killed");
+        Some(cause.into())
     }
 
     fn note_stuck(&self, worker: &Worker) {
@@ -131,12 +69,13 @@ impl Round {
     /// round sees the hold, or `pause` waits for this round.
     pub async fn enter(&self, held: &mut Held, device: Option<&Device>) -> Result<(), NoResult> {
         let card = device.map(Device::card);
-        let on_a_card = card
-            .iter()
-            .flat_map(|card| [LockName::Devices, LockName::Card(card)]);
-        for name in Vec::from_iter(on_a_card.chain([LockName::Drivers])) {
-            held.presence
-                .extend(self.settings.directory.share(name).await);
+        let names = match &card {
+            Some(card) => vec![LockName::Devices, LockName::Card(card), LockName::Drivers],
+            None => vec![LockName::Drivers],
+        };
+        for name in names {
+            let lock = self.settings.directory.share(name).await;
+            held.presence.extend(lock);
         }
         self.heed_pauses(device)
     }
@@ -161,7 +100,11 @@ impl Round {
         }
     }
 
-    pub async fn start<'a>(&self, held: &'a mut Held, task: Task) -> Result<Talk<'a>, NoResult> {
+    pub async fn start<'a>(
+        &self,
+        held: &'a mut Held,
+        task: Task,
+    ) -> Result<&'a mut Worker, NoResult> {
         let library = match &self.driver.source {
             Source::Library { library, .. } => Some(library.clone()),
             Source::BadIcdFile(cause) => return Err(NoResult::Aborted(cause.clone())),
@@ -174,49 +117,51 @@ impl Round {
             task,
         };
         let variables = environment::for_worker(&assignment, held.cache.as_ref());
-        let wakefulness = Wakefulness::from_now();
         let failed = |error| NoResult::Aborted(format!("cannot start a worker: {error}").into());
+        let worker = Worker::start(variables).await.map_err(failed)?;
         // Held before anything else is awaited, so that a round which is stopped waits for its end.
-        let worker = held
-            .worker
-            .insert(Worker::start(variables).await.map_err(failed)?);
+        let worker = held.worker.insert(worker);
         worker.assign(&assignment).await.map_err(failed)?;
-        Ok(Talk {
-            worker,
-            heard: &mut held.heard,
-            wakefulness,
-            kills_in_a_row: Arc::clone(&self.kills_in_a_row),
-        })
+        Ok(worker)
+    }
+
+    pub async fn hear<Reply: DeserializeOwned>(
+        &self,
+        worker: &mut Worker,
+        deadline: Duration,
+    ) -> Result<Ending<Reply>, NoResult> {
+        let ending = worker.ending(deadline).await;
+        worker.wakefulness.check().map_err(NoResult::Aborted)?;
+        match ending {
+            Ending::Crashed(cause) if worker.was_killed => {
+                let guess = "The exporter did not send that signal, so memory has likely run out";
+                let cause = format!("{cause}. {guess}").into();
+                match self.kills_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 {
+                    ..KILLS_THAT_COUNT => Err(NoResult::Aborted(cause)),
+                    _ => Ok(Ending::Crashed(cause)),
+                }
+            }
+            ending => Ok(ending),
+        }
     }
 
     pub async fn finish(self, mut held: Held) {
-        if held
-            .worker
-            .as_ref()
-            .is_some_and(|worker| !worker.was_killed)
-        {
-            self.kills_in_a_row.store(0, Ordering::Relaxed);
-        }
-        let process = match &mut held.worker {
-            Some(worker) => worker.end().await,
-            None => ProcessState::Gone,
-        };
-        if let Some(worker) = held
-            .worker
-            .as_ref()
-            .filter(|_| process == ProcessState::Stuck)
-        {
-            self.note_stuck(worker);
+        let mut left_behind = None;
+        if let Some(worker) = &mut held.worker {
+            if !worker.was_killed {
+                self.kills_in_a_row.store(0, Ordering::Relaxed);
+            }
+            let process = worker.end().await;
+            if process == ProcessState::Stuck {
+                self.note_stuck(worker);
+            }
+            left_behind = (process != ProcessState::Gone).then_some((worker, process));
         }
         held.cache.iter().for_each(Cache::sweep);
         // A stuck worker gives up its turn, or no other driver's device would be probed again.
         held.turn = None;
         self.send(Update::Ended(self.job.clone()));
-        let Some(worker) = held
-            .worker
-            .as_mut()
-            .filter(|_| process != ProcessState::Gone)
-        else {
+        let Some((worker, process)) = left_behind else {
             return;
         };
         let wait_for_end = async {
