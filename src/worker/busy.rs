@@ -39,7 +39,6 @@ pub struct Activity<'a> {
     task: &'a ProbeTask,
     slots: &'a [PciDevice],
     tell: &'a dyn Fn(News),
-    /// It is never shut down, where it could still hang. The process ends soon.
     library: Option<ManuallyDrop<Nvml>>,
     host_load: Option<Load>,
     busy_percent: Option<u32>,
@@ -49,7 +48,7 @@ pub struct Activity<'a> {
 impl<'a> Activity<'a> {
     pub fn read(task: &'a ProbeTask, slots: &'a [PciDevice], tell: &'a dyn Fn(News)) -> Self {
         let asks_nvml = task.device.is_nvidia_card() && task.nvml == NvmlUse::Ask;
-        let open = || in_nvml(tell, nvml::open).ok().map(ManuallyDrop::new);
+        let open = || in_nvml(tell, nvml::open).ok();
         let mut activity = Self {
             task,
             slots,
@@ -83,10 +82,8 @@ impl<'a> Activity<'a> {
     }
 
     pub fn free_bytes(&self) -> Option<u64> {
-        self.nvml
-            .iter()
-            .filter_map(|card| Some(card.memory?.free))
-            .min()
+        let memories = self.nvml.iter().filter_map(|card| card.memory);
+        memories.map(|memory| memory.free).min()
     }
 
     pub fn load_percent(&self) -> u32 {
@@ -95,9 +92,9 @@ impl<'a> Activity<'a> {
 
     /// The probe that may begin, or else why none may.
     pub fn allow(&self) -> Result<Phase, Box<ProbeOutcome>> {
-        let task = self.task;
+        let is_forced = self.task.when_in_use == WhenInUse::Force;
         if let [card] = &self.nvml[..] {
-            if let Some(fault) = card.fault.filter(|_| task.when_in_use != WhenInUse::Force) {
+            if let Some(fault) = card.fault.filter(|_| !is_forced) {
                 let detail = format!("NVML says that {fault}");
                 return Err(ProbeOutcome::failed(FailureReason::Context, detail).into());
             }
@@ -106,19 +103,13 @@ impl<'a> Activity<'a> {
                 return Err(ProbeOutcome::skipped(SkipReason::Unavailable, detail).into());
             }
         }
-        if task.when_in_use == WhenInUse::SkipBusyAndExclusive
-            && self
-                .nvml
-                .iter()
-                .any(|card| card.mode == Some(Mode::Exclusive))
-        {
+        let is_exclusive = self.nvml.iter().any(|it| it.mode == Some(Mode::Exclusive));
+        if is_exclusive && self.task.when_in_use == WhenInUse::SkipBusyAndExclusive {
             let detail = "it is in exclusive mode, where a probe would lock out a job that starts";
             return Err(ProbeOutcome::skipped(SkipReason::ExclusiveMode, detail).into());
         }
-        match (task.when_in_use != WhenInUse::Force)
-            .then(|| self.of_a_job())
-            .flatten()
-        {
+        let sign_of_a_job = if is_forced { None } else { self.of_a_job() };
+        match sign_of_a_job {
             None => Ok(Phase::Probe),
             Some(_) if self.has_room_beside_a_job() => Ok(Phase::BesideAJob),
             Some(sign) => Err(busy(format!("{sign}; --force tests it all the same")).into()),
@@ -132,25 +123,20 @@ impl<'a> Activity<'a> {
     }
 
     fn of_a_job(&self) -> Option<String> {
+        let sysfs = self.task.sysfs.as_ref();
         if let Some(load) = self.host_load.filter(|load| load.is_high()) {
             Some(load.to_string())
         } else if self.jobs() > 0 {
             Some(format!("NVML lists compute processes: {}", self.jobs()))
         } else if self.load_percent() > IDLE_PERCENT {
             Some(format!("its utilisation is {}%", self.load_percent()))
-        } else if self
-            .slots
-            .iter()
-            .any(|it| it.has_queue(self.task.sysfs.as_ref()))
-        {
+        } else if self.slots.iter().any(|it| it.has_queue(sysfs)) {
             Some("a process has a queue on it".into())
         } else if self.slots.iter().any(PciDevice::hardly_rests) {
             Some("it is at work for most of the time".into())
         } else {
-            let free = self
-                .free_bytes()
-                .filter(|free| free / 2 < self.wanted_bytes())?;
-            Some(format!("only {} is free", units::bytes(free)))
+            let free = self.free_bytes()?;
+            (free / 2 < self.wanted_bytes()).then(|| format!("only {} is free", units::bytes(free)))
         }
     }
 
@@ -171,19 +157,15 @@ impl<'a> Activity<'a> {
 
     /// A burn-in asks for nearly all that is free, so only a probe's refusal can be a failure.
     fn refused_memory(&self, error: impl Display, phase: Phase) -> ProbeOutcome {
-        match (phase == Phase::Probe)
-            .then(|| self.free_bytes_now())
-            .flatten()
+        if phase == Phase::Probe
+            && let Some(free) = self.free_bytes_now()
+            && free / 2 >= self.wanted_bytes()
         {
-            Some(free) if free / 2 >= self.wanted_bytes() => ProbeOutcome::failed(
-                FailureReason::Kernel,
-                format!(
-                    "it refuses memory, though {} is free: {error}",
-                    units::bytes(free)
-                ),
-            ),
-            _ => busy(format!("its memory is full: {error}")),
+            let free = units::bytes(free);
+            let detail = format!("it refuses memory, though {free} is free: {error}");
+            return ProbeOutcome::failed(FailureReason::Kernel, detail);
         }
+        busy(format!("its memory is full: {error}"))
     }
 
     /// A refusal is `busy` only where something can be holding the device.

@@ -30,23 +30,19 @@ fn serve() -> anyhow::Result<()> {
     let assignment: Assignment = serde_json::from_str(&line)?;
     ensure!(os::is_tied_to(assignment.parent), "the parent is gone");
     let send = |line: Vec<u8>| (&attached.channel).write_all(&line);
+    let library = assignment.library.as_deref();
     match &assignment.task {
         Task::Enumerate { detail, sysfs } => {
-            let listed = opencl::enumerate(assignment.library.as_deref(), *detail, sysfs.as_ref());
+            let listed = opencl::enumerate(library, *detail, sysfs.as_ref());
             send(protocol::to_line(&listed)?)?;
         }
         Task::AskNvml(question) => nvml::report(question, |news| {
             let _ = protocol::to_line(&news).map(send);
         }),
         // A parent that no longer listens is about to end this process.
-        Task::Probe(task) => probe::run(
-            task,
-            assignment.library.as_deref(),
-            &attached.asked_to_stop,
-            &|news| {
-                let _ = protocol::to_line(&news).map(send);
-            },
-        ),
+        Task::Probe(task) => probe::run(task, library, &attached.asked_to_stop, &|news| {
+            let _ = protocol::to_line(&news).map(send);
+        }),
     }
     Ok(())
 }

@@ -5,6 +5,8 @@ mod report;
 mod signs;
 mod usage;
 
+use std::mem::ManuallyDrop;
+
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
@@ -13,13 +15,15 @@ use crate::os;
 pub use report::report;
 pub use usage::{Mode, Usage, usage_of};
 
-pub fn open() -> Result<Nvml, NvmlError> {
-    Nvml::init().or_else(|error| match (&error, os::old_place_of_nvml()) {
+/// It is never shut down, where it could still hang. The process ends soon.
+pub fn open() -> Result<ManuallyDrop<Nvml>, NvmlError> {
+    let opened = Nvml::init().or_else(|error| match (&error, os::old_place_of_nvml()) {
         (NvmlError::LibloadingError(_), Some(place)) => {
             Nvml::builder().lib_path(place.as_ref()).init()
         }
         _ => Err(error),
-    })
+    });
+    opened.map(ManuallyDrop::new)
 }
 
 /// The whole card, also for one of its MIG instances.

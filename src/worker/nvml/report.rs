@@ -1,7 +1,7 @@
 //! The answer to the question that follows a listing.
 
-use nvml_wrapper::Device;
 use nvml_wrapper::error::NvmlError;
+use nvml_wrapper::{Device, Nvml};
 
 use super::signs::signs;
 use super::{find, open, raw};
@@ -9,19 +9,19 @@ use crate::model::{Description, DeviceType, NvmlStatus, PciAddress, Signs};
 use crate::worker::protocol::{NvmlNews, NvmlQuestion, OtherCards};
 
 pub fn report(question: &NvmlQuestion, tell: impl Fn(NvmlNews)) {
-    // It is never shut down, where it could still hang. The process ends soon.
-    let nvml = &match open().map(std::mem::ManuallyDrop::new) {
-        Ok(nvml) => nvml,
-        Err(NvmlError::LibRmVersionMismatch) => {
-            return tell(NvmlNews::Ended(NvmlStatus::VersionMismatch));
-        }
-        Err(_) => return tell(NvmlNews::Ended(NvmlStatus::Unremarkable)),
+    let status = match open() {
+        Ok(nvml) => tell_of_cards(&nvml, question, &tell),
+        Err(NvmlError::LibRmVersionMismatch) => NvmlStatus::VersionMismatch,
+        Err(_) => NvmlStatus::Unremarkable,
     };
+    tell(NvmlNews::Ended(status));
+}
+
+fn tell_of_cards(nvml: &Nvml, question: &NvmlQuestion, tell: impl Fn(NvmlNews)) -> NvmlStatus {
     tell(NvmlNews::Started);
     for device in &question.cards {
-        tell(NvmlNews::Card(
-            find(nvml, device).map(signs).unwrap_or_default(),
-        ));
+        let signs = find(nvml, device).map(signs).unwrap_or_default();
+        tell(NvmlNews::Card(signs));
     }
     let count = match question.others {
         OtherCards::Search => nvml.device_count().unwrap_or(0),
@@ -31,7 +31,13 @@ pub fn report(question: &NvmlQuestion, tell: impl Fn(NvmlNews)) {
     for (description, signs) in all().filter_map(|card| hidden_by_mig(card, &question.cards)) {
         tell(NvmlNews::Found(description.into(), signs));
     }
-    tell(NvmlNews::Ended(fabric(all())));
+    let states = all().filter_map(|card| raw::fabric_state(&card).ok());
+    // 0 is a card without a fabric, 1 not started, 2 in progress, and 3 completed.
+    match states.filter(|&state| state > 0).min() {
+        Some(1 | 2) => NvmlStatus::FabricPending,
+        Some(_) => NvmlStatus::FabricReady,
+        None => NvmlStatus::Unremarkable,
+    }
 }
 
 /// As NVIDIA's driver would list it.
@@ -56,14 +62,4 @@ fn hidden_by_mig(card: Device, known: &[Description]) -> Option<(Description, Si
         ..Description::default()
     };
     Some((description, signs(Ok(card))))
-}
-
-fn fabric<'a>(cards: impl Iterator<Item = Device<'a>>) -> NvmlStatus {
-    let states = cards.filter_map(|card| raw::fabric_state(&card).ok());
-    // 0 is a card without a fabric, 1 not started, 2 in progress, and 3 completed.
-    match states.filter(|&state| state > 0).min() {
-        Some(1 | 2) => NvmlStatus::FabricPending,
-        Some(_) => NvmlStatus::FabricReady,
-        None => NvmlStatus::Unremarkable,
-    }
 }

@@ -1,5 +1,8 @@
 //! What NVML says of a card's health. None of these queries makes a context.
 
+use std::iter::zip;
+
+use itertools::chain;
 use nvml_wrapper::Device;
 use nvml_wrapper::bitmasks::device::ThrottleReasons;
 use nvml_wrapper::enum_wrappers::device::Clock;
@@ -11,37 +14,18 @@ use nvml_wrapper::sys_exports::field_id::*;
 use super::{Usage, note, raw};
 use crate::model::{Clocks, ErrorCount, Errors, Flag, Identity, Partitioning, Restraint, Signs};
 
-enum Meaning {
-    /// Raised by any value but 0.
-    Flag(fn(u64) -> Flag),
-    Count(&'static str),
-}
+/// A field, and the flag that any value but 0 raises.
+type FlagField = (u32, fn(u64) -> Flag);
 
-const FIELDS: [(u32, Meaning); 6] = [
-    (
-        NVML_FI_DEV_REMAPPED_FAILURE,
-        Meaning::Flag(|_| Flag::RemappingFailed),
-    ),
-    (
-        NVML_FI_DEV_GET_GPU_RECOVERY_ACTION,
-        Meaning::Flag(Flag::RecoveryAction),
-    ),
-    (
-        NVML_FI_DEV_REMAPPED_PENDING,
-        Meaning::Flag(|_| Flag::RemappingPending),
-    ),
-    (
-        NVML_FI_DEV_RETIRED_PENDING,
-        Meaning::Flag(|_| Flag::RetirementPending),
-    ),
-    (
-        NVML_FI_DEV_ECC_DBE_VOL_TOTAL,
-        Meaning::Count("NVML's volatile ECC count"),
-    ),
-    (
-        NVML_FI_DEV_ECC_DBE_AGG_TOTAL,
-        Meaning::Count("NVML's aggregate ECC count"),
-    ),
+const FLAGS: [FlagField; 4] = [
+    (NVML_FI_DEV_REMAPPED_FAILURE, |_| Flag::RemappingFailed),
+    (NVML_FI_DEV_GET_GPU_RECOVERY_ACTION, Flag::RecoveryAction),
+    (NVML_FI_DEV_REMAPPED_PENDING, |_| Flag::RemappingPending),
+    (NVML_FI_DEV_RETIRED_PENDING, |_| Flag::RetirementPending),
+];
+const COUNTS: [(u32, &str); 2] = [
+    (NVML_FI_DEV_ECC_DBE_VOL_TOTAL, "NVML's volatile ECC count"),
+    (NVML_FI_DEV_ECC_DBE_AGG_TOTAL, "NVML's aggregate ECC count"),
 ];
 
 pub(super) fn signs(card: Result<Device, Flag>) -> Signs {
@@ -57,21 +41,19 @@ pub(super) fn signs(card: Result<Device, Flag>) -> Signs {
     };
     let usage = Usage::of(&card);
     let (mut fault, mut flags, mut counts) = (usage.fault, Vec::new(), Vec::new());
-    let samples = card.field_values_for(&FIELDS.map(|(id, _)| FieldId(id)));
-    for ((_, meaning), sample) in FIELDS
-        .iter()
-        .zip(note(samples, &mut fault).unwrap_or_default())
-    {
-        let value = note(sample.and_then(|sample| sample.value), &mut fault);
-        match (meaning, value.and_then(whole_number)) {
-            (Meaning::Flag(flag), Some(value)) => flags.push((flag(value), value > 0)),
-            (Meaning::Count(source), Some(count)) => counts.push(ErrorCount {
-                of: Errors::Uncorrectable,
-                source: (*source).into(),
-                count,
-            }),
-            (_, None) => {}
-        }
+    let fields = chain!(FLAGS.map(|(id, _)| id), COUNTS.map(|(id, _)| id));
+    let samples = card.field_values_for(&Vec::from_iter(fields.map(FieldId)));
+    let mut values = (note(samples, &mut fault).into_iter().flatten())
+        .map(|sample| whole_number(note(sample.and_then(|it| it.value), &mut fault)?));
+    for ((_, flag), value) in zip(FLAGS, &mut values) {
+        flags.extend(value.map(|value| (flag(value), value > 0)));
+    }
+    for ((_, source), value) in zip(COUNTS, values) {
+        counts.extend(value.map(|count| ErrorCount {
+            of: Errors::Uncorrectable,
+            source: source.into(),
+            count,
+        }));
     }
     // Only a card that answers shows that it is neither.
     if fault.is_some() || usage.mode.is_some() || usage.memory.is_some() || !flags.is_empty() {
@@ -109,26 +91,22 @@ fn clocks(card: &Device, usage: &Usage) -> Option<Clocks> {
         Err(NvmlError::IncorrectBits(Bits::U64(bits))) => ThrottleReasons::from_bits_retain(bits),
         reasons => reasons.ok()?,
     };
-    let restraints = [
-        (
-            ThrottleReasons::HW_POWER_BRAKE_SLOWDOWN,
-            Restraint::PowerBrake,
-        ),
-        (ThrottleReasons::HW_THERMAL_SLOWDOWN, Restraint::Heat),
-        (ThrottleReasons::HW_SLOWDOWN, Restraint::HardwareSlowdown),
-    ];
+    let restraint = if reasons.contains(ThrottleReasons::HW_POWER_BRAKE_SLOWDOWN) {
+        Restraint::PowerBrake
+    } else if reasons.contains(ThrottleReasons::HW_THERMAL_SLOWDOWN) {
+        Restraint::Heat
+    } else if reasons.contains(ThrottleReasons::HW_SLOWDOWN) {
+        Restraint::HardwareSlowdown
+    } else if reasons.is_empty() {
+        Restraint::NoneGiven
+    } else {
+        Restraint::Ordinary
+    };
     let known = |megahertz: Result<u32, _>| megahertz.ok().filter(|&it| it > 0);
     Some(Clocks {
         load_percent: usage.load_percent?,
         megahertz: known(card.clock_info(Clock::SM)),
         max_megahertz: known(card.max_clock_info(Clock::SM)),
-        restraint: match restraints
-            .into_iter()
-            .find(|(bit, _)| reasons.contains(*bit))
-        {
-            Some((_, restraint)) => restraint,
-            None if reasons.is_empty() => Restraint::NoneGiven,
-            None => Restraint::Ordinary,
-        },
+        restraint,
     })
 }

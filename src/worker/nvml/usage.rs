@@ -37,11 +37,8 @@ pub fn usage_of(nvml: &Nvml, device: &Description) -> Vec<Usage> {
         }],
         None if device.pci_address.is_some() => Vec::new(),
         None => (0..nvml.device_count().unwrap_or(0))
-            .map(|index| {
-                nvml.device_by_index(index)
-                    .map(|card| Usage::of(&card))
-                    .unwrap_or_default()
-            })
+            .map(|index| nvml.device_by_index(index))
+            .map(|card| card.map(|card| Usage::of(&card)).unwrap_or_default())
             .collect(),
     }
 }
