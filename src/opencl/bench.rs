@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::ops::Range;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::kernels::{Attempts, Kernels};
@@ -9,7 +10,8 @@ use super::layout::{Layout, group_within};
 use super::query::{self, Device};
 use super::session::{Buffer, Checkpoint, Kernel, Session};
 use super::stop::Step;
-use crate::model::{Detail, Position, ProbeOutcome, ProbeTask};
+use crate::model::{Position, ProbeOutcome, ProbeTask};
+use crate::os;
 use crate::properties::{self, Property};
 
 #[derive(derive_more::Deref)]
@@ -20,7 +22,7 @@ pub struct Bench<'a> {
     // Fields drop in order: the kernels before their context.
     pub kernels: Kernels,
     #[deref]
-    pub session: Session<'a>,
+    session: Session<'a>,
     pub attempts: Attempts<'a>,
     largest_group: [Option<u64>; 2],
 }
@@ -79,17 +81,10 @@ impl<'a> Bench<'a> {
 impl Device {
     /// The list may have changed since it was enumerated, so no index into it is trusted.
     pub fn find(task: &ProbeTask, library: Option<&OsStr>) -> Step<Self> {
-        let platforms = query::platforms(library, Detail::Basic, task.sysfs.as_ref())
+        let mut alike = query::devices(library, task.sysfs.as_ref())
             .map_err(|error| ProbeOutcome::Discarded(error.detail))?;
-        let mut alike: Vec<_> = platforms
-            .into_iter()
-            .flat_map(|platform| platform.devices)
-            .collect();
         alike.retain(|device| device.report.description.likeness() == task.device.likeness());
-        let descriptions: Vec<_> = alike
-            .iter()
-            .map(|device| &device.report.description)
-            .collect();
+        let descriptions: Vec<_> = alike.iter().map(|it| &it.report.description).collect();
         let by_uuid: Vec<_> = (0..alike.len())
             .filter(|&at| task.device.uuid.is_some() && descriptions[at].uuid == task.device.uuid)
             .collect();
@@ -124,6 +119,11 @@ impl Device {
 
     pub fn shares_host_memory(&self) -> bool {
         properties::shares_host_memory(&self.report.description, &self.report.properties)
+    }
+
+    /// What the host can spare, for a device that shares its memory.
+    pub fn host_headroom(&self, sysfs: &Path) -> Option<u64> {
+        (self.shares_host_memory()).then(|| os::memory_headroom(sysfs))?
     }
 
     /// Only AMD's drivers tell it. Their CPU runtime answers 0.

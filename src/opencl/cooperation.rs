@@ -26,7 +26,7 @@ pub struct Cooperation<'a> {
 
 impl<'a> Cooperation<'a> {
     /// Runs the tests while it finds their size. The results take at most `max_words`.
-    pub fn fitted(bench: &'a Bench<'a>, max_words: usize, pace: Pace) -> Step<Self> {
+    pub fn fitted(bench: &'a Bench<'a>, max_words: usize, mut pace: Pace) -> Step<Self> {
         let size = |row| bench.device.size(row);
         // Half, since a driver keeps some for itself.
         let local_bytes = size(properties::LOCAL_MEM_SIZE).unwrap_or(MIN_LOCAL_BYTES) / 2;
@@ -37,10 +37,8 @@ impl<'a> Cooperation<'a> {
                 bench.group_for(kernel, most)
             });
         let units = size(properties::COMPUTE_UNITS).unwrap_or(1) as usize;
-        let max_groups = (units
-            .saturating_mul(GROUPS_FOR_A_UNIT)
-            .min(max_words / group))
-        .max(1);
+        let enough_groups = units.saturating_mul(GROUPS_FOR_A_UNIT);
+        let max_groups = enough_groups.min(max_words / group).max(1);
         let mut tests = Self {
             bench,
             results: bench.buffer(COUNTERS.max(max_groups * group))?,
@@ -48,6 +46,7 @@ impl<'a> Cooperation<'a> {
             rows: MAX_ROWS.min(local_words / group),
             groups: 1,
         };
+        pace.slow_launches = 2;
         pace.fit(max_groups, |groups| {
             tests.groups = groups;
             tests.run()
@@ -58,9 +57,10 @@ impl<'a> Cooperation<'a> {
     /// Gives the slower launch.
     pub fn run(&self) -> Step<Timing> {
         let exchanged = self.exchange()?;
-        let atomics = self.bench.kernels.atomics.as_ref();
-        let tallied = atomics.map(|kernel| self.tally(kernel)).transpose()?;
-        Ok(tallied.into_iter().fold(exchanged, Timing::slower))
+        match &self.bench.kernels.atomics {
+            Some(kernel) => Ok(exchanged.slower(self.tally(kernel)?)),
+            None => Ok(exchanged),
+        }
     }
 
     fn exchange(&self) -> Step<Timing> {
@@ -71,11 +71,8 @@ impl<'a> Cooperation<'a> {
             Argument::Word(self.rows as u32),
             Argument::Word(seed),
         ];
-        let timing = bench.launch(
-            &bench.kernels.local_memory,
-            &arguments,
-            (self.groups, group),
-        )?;
+        let kernel = &bench.kernels.local_memory;
+        let timing = bench.launch(kernel, &arguments, (self.groups, group))?;
 
         let start = |own| (own as u32).wrapping_mul(0x9e37_79b1) ^ seed;
         let mut first_group: Vec<_> = (0..group).map(start).collect();
@@ -108,11 +105,8 @@ impl<'a> Cooperation<'a> {
             let counter = &mut counters[own % COUNTERS];
             *counter = counter.wrapping_add((own as u32).wrapping_mul(seed) | 1);
         }
-        compare(
-            "atomics",
-            &bench.fetch(&self.results, 0..COUNTERS)?,
-            counters,
-        )?;
+        let found = bench.fetch(&self.results, 0..COUNTERS)?;
+        compare("atomics", &found, counters)?;
         Ok(timing)
     }
 }

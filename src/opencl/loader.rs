@@ -60,10 +60,8 @@ pub fn handles(
         status = list(room, handles.as_mut_ptr(), null_mut());
     }
     handles.retain(|handle| !handle.is_null());
-    match status {
-        _ if status == CL_SUCCESS || status == none => Ok(handles),
-        refused => Err(refused),
-    }
+    let is_answered = status == CL_SUCCESS || status == none;
+    is_answered.then_some(handles).ok_or(status)
 }
 
 /// A driver that was loaded without the loader.
@@ -79,12 +77,8 @@ impl Icd {
             DriverFailure::new(DriverFailureReason::Load, detail)
         };
         // SAFETY: loading runs the driver's own code, which is what a worker is for.
-        let loaded = unsafe { os::load_driver(library) }.map_err(|error| {
-            failure(&format!(
-                "cannot be loaded: {:#}",
-                anyhow::Error::new(error)
-            ))
-        })?;
+        let loaded = unsafe { os::load_driver(library) }.map_err(anyhow::Error::new);
+        let loaded = loaded.map_err(|error| failure(&format!("cannot be loaded: {error:#}")))?;
         // Unloading would run its exit handlers before the reply is sent.
         let loaded = &ManuallyDrop::new(loaded);
         let list = function(loaded, c"clIcdGetPlatformIDsKHR")

@@ -1,19 +1,19 @@
 //! The probe: a short run of every test.
 
-use std::ffi::OsStr;
 use std::time::{Duration, Instant};
 
+use super::arithmetic::Arithmetic;
 use super::bandwidth::{self, Sizes};
 use super::bench::Bench;
+use super::cooperation::Cooperation;
 use super::kernels::Attempts;
-use super::known_answers::{self, Test};
 use super::pace::{GPU_WARM_UP, MAX_LAUNCH_TIME, Pace, repeat};
 use super::query::Device;
 use super::session::Checkpoint;
 use super::stop::Step;
 use super::timing::Samples;
 use crate::model::units::MIB;
-use crate::model::{Description, Measurement, ProbeTask};
+use crate::model::{Measurement, ProbeTask};
 
 /// A probe makes about 30 full launches; this leaves it most of its deadline to spare.
 const LAUNCHES_IN_A_DEADLINE: u32 = 100;
@@ -24,34 +24,24 @@ const SMALL_MEMORY: u64 = 16 * MIB;
 /// A launch may take a few times what was planned, and a job must not wait over about 10 ms for it.
 const SMALL_LAUNCH: Duration = Duration::from_millis(2);
 
-/// What the worker wants to be told on the way.
-pub struct Hooks<'a> {
-    pub attempts: Attempts<'a>,
-    pub checkpoint: Checkpoint<'a>,
-    /// Gets the device as this load of its driver describes it.
-    pub found: &'a dyn Fn(&Description),
-    /// Called while the link is still at work.
-    pub after_transfers: &'a mut dyn FnMut(),
-}
-
-/// `then` runs on the open device once it has passed.
-pub fn probe(
+/// Also gives the device, still open, for a burn-in to go on with. `after_transfers` is called
+/// while the link is still at work.
+pub fn probe<'a>(
+    device: &'a Device,
     task: &ProbeTask,
-    library: Option<&OsStr>,
     started: Instant,
-    hooks: Hooks,
-    then: impl FnOnce(&Bench, &Measurement) -> Step<()>,
-) -> Step<Measurement> {
-    let device = &Device::find(task, library)?;
-    (hooks.found)(&device.report.description);
+    attempts: Attempts<'a>,
+    checkpoint: Checkpoint<'a>,
+    after_transfers: &mut dyn FnMut(),
+) -> Step<(Bench<'a>, Measurement)> {
     Sizes::on(device, task, device.layout())?;
     let opened = Instant::now();
-    let bench = &Bench::open(device, hooks.attempts, hooks.checkpoint)?;
+    let bench = Bench::open(device, attempts, checkpoint)?;
     // Planned again: the compiler has since taken its share of the host's memory.
     let sizes = Sizes::on(device, task, bench.layout)?;
     let time_left = task.timeout.saturating_sub(started.elapsed());
     let longest = MAX_LAUNCH_TIME.min(time_left / LAUNCHES_IN_A_DEADLINE);
-    let mut measured = bandwidth::measure(bench, sizes, longest, hooks.after_transfers)?;
+    let mut measured = bandwidth::measure(&bench, sizes, longest, after_transfers)?;
 
     let pace = Pace {
         longest: longest.min(ARITHMETIC_LAUNCH),
@@ -61,10 +51,8 @@ pub fn probe(
     // Within the memory that one data buffer has just had.
     let max_words = sizes.groups * bench.layout.words_per_group();
     let mut is_warm = device.is_cpu();
-    for test in known_answers::tests(bench, max_words, pace) {
-        let Test::Arithmetic(test, mut samples) = test? else {
-            continue;
-        };
+    for kernel in &bench.kernels.arithmetic {
+        let (test, mut samples) = Arithmetic::fitted(&bench, kernel, max_words, pace)?;
         // A GPU has lowered its clock during the transfers.
         if !std::mem::replace(&mut is_warm, true) {
             repeat(0, GPU_WARM_UP, || test.sample(&mut samples))?;
@@ -76,27 +64,27 @@ pub fn probe(
         let rate = samples.per_second(pace.launch_latency);
         measured.operations_per_second.insert(test.of, rate);
     }
+    Cooperation::fitted(&bench, max_words, pace)?;
 
-    let measured = Measurement {
-        left_out: bench.kernels.left_out.clone(),
-        build: bench.build_time,
-        duration: opened.elapsed(),
-        ..measured
-    };
-    then(bench, &measured)?;
-    Ok(measured)
+    measured.left_out = bench.kernels.left_out.clone();
+    measured.build = bench.build_time;
+    measured.duration = opened.elapsed();
+    Ok((bench, measured))
 }
 
 /// Every test, once and briefly, and no figures.
-pub fn small_probe(task: &ProbeTask, library: Option<&OsStr>, hooks: Hooks) -> Step<Measurement> {
+pub fn small_probe(
+    device: &Device,
+    task: &ProbeTask,
+    attempts: Attempts,
+    checkpoint: Checkpoint,
+) -> Step<Measurement> {
     let max_memory_bytes = Some(SMALL_MEMORY.min(task.max_memory_bytes.unwrap_or(u64::MAX)));
     let task = &ProbeTask {
         max_memory_bytes,
         ..task.clone()
     };
-    let device = &Device::find(task, library)?;
-    (hooks.found)(&device.report.description);
-    let bench = &Bench::open(device, hooks.attempts, hooks.checkpoint)?;
+    let bench = &Bench::open(device, attempts, checkpoint)?;
     let sizes = Sizes::on(device, task, bench.layout)?;
     let checked = bandwidth::check(bench, sizes, SMALL_LAUNCH)?;
     let pace = Pace {
@@ -105,6 +93,10 @@ pub fn small_probe(task: &ProbeTask, library: Option<&OsStr>, hooks: Hooks) -> S
         slow_launches: 2,
     };
     let max_words = sizes.groups * bench.layout.words_per_group();
-    known_answers::tests(bench, max_words, pace).try_for_each(|test| test.map(drop))?;
+    // A test has passed the launches that found its size.
+    for kernel in &bench.kernels.arithmetic {
+        Arithmetic::fitted(bench, kernel, max_words, pace)?;
+    }
+    Cooperation::fitted(bench, max_words, pace)?;
     Ok(checked)
 }

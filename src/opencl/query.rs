@@ -11,16 +11,11 @@ use opencl3::types::{cl_device_id, cl_device_type, cl_int, cl_platform_id};
 use super::error::{CallError, in_call};
 use super::loader;
 use crate::host::sysfs;
-use crate::model::{Detail, DeviceReport, DriverFailure, Properties};
+use crate::model::{Detail, DeviceReport, DriverFailure, Enumeration, PlatformReport, Properties};
 use crate::properties::{self, Property};
 
 /// A longer one is a garbled length, and no text that could be cut short.
 const MAX_ANSWER_BYTES: usize = 1 << 26;
-
-pub struct Platform {
-    pub properties: Properties,
-    pub devices: Vec<Device>,
-}
 
 pub struct Device {
     pub id: cl_device_id,
@@ -28,16 +23,34 @@ pub struct Device {
     pub report: DeviceReport,
 }
 
-pub fn platforms(
-    library: Option<&OsStr>,
-    detail: Detail,
-    sysfs: &Path,
-) -> Result<Vec<Platform>, DriverFailure> {
+/// Lists one driver, or without one whatever the loader finds. Creates no context.
+pub fn enumerate(library: Option<&OsStr>, detail: Detail, sysfs: &Path) -> Enumeration {
     let ids = loader::platform_ids(library)?.into_iter();
-    ids.map(|id| Ok(platform(id, detail, sysfs)?)).collect()
+    ids.map(|id| Ok(list(id, detail, sysfs)?.0)).collect()
 }
 
-fn platform(platform: cl_platform_id, detail: Detail, sysfs: &Path) -> Result<Platform, CallError> {
+/// Those of all its platforms.
+pub fn devices(library: Option<&OsStr>, sysfs: &Path) -> Result<Vec<Device>, DriverFailure> {
+    let mut devices = Vec::new();
+    for platform in loader::platform_ids(library)? {
+        let (listed, ids) = list(platform, Detail::Basic, sysfs)?;
+        for (id, report) in ids.into_iter().zip(listed.devices) {
+            devices.push(Device {
+                id,
+                platform,
+                report,
+            });
+        }
+    }
+    Ok(devices)
+}
+
+/// Also gives the id of each device.
+fn list(
+    platform: cl_platform_id,
+    detail: Detail,
+    sysfs: &Path,
+) -> Result<(PlatformReport, Vec<cl_device_id>), CallError> {
     let answers = properties::collect(properties::PLATFORM, |code| {
         bounded(|size, out, needed| {
             (cl3::load_library().as_ref().ok()?)
@@ -51,34 +64,26 @@ fn platform(platform: cl_platform_id, detail: Detail, sysfs: &Path) -> Result<Pl
             ids.push(custom);
         }
     }
-    let device = |id| {
+    let report = |&id| {
         let properties = match detail {
             Detail::Basic => ask(id, properties::basic()),
             Detail::Everything => ask(id, properties::DEVICE),
         };
-        let description = properties::describe(&answers, &properties);
-        Device {
-            id,
-            platform,
-            report: DeviceReport {
-                description,
-                properties,
-            },
+        DeviceReport {
+            description: properties::describe(&answers, &properties),
+            properties,
         }
     };
-    let mut devices: Vec<_> = ids.into_iter().map(device).collect();
-    let reports = devices.iter_mut().map(|device| &mut device.report);
-    let without_domain = reports.filter(|report| !properties::tells_pci_domain(&report.properties));
-    sysfs::settle_domains(
-        sysfs,
-        without_domain
-            .map(|report| &mut report.description)
-            .collect(),
-    );
-    Ok(Platform {
+    let mut devices: Vec<_> = ids.iter().map(report).collect();
+    let without_domain = (devices.iter_mut())
+        .filter(|report| !properties::tells_pci_domain(&report.properties))
+        .map(|report| &mut report.description);
+    sysfs::settle_domains(sysfs, without_domain.collect());
+    let listed = PlatformReport {
         properties: answers,
         devices,
-    })
+    };
+    Ok((listed, ids))
 }
 
 pub fn ask<'a>(device: cl_device_id, rows: impl IntoIterator<Item = &'a Property>) -> Properties {

@@ -11,13 +11,14 @@ use opencl3::error_codes::CL_INVALID_VALUE;
 use opencl3::types::{CL_BLOCKING, cl_device_id, cl_event, cl_int, cl_mem_flags};
 use opencl3::{command_queue as queue, event, kernel, memory, program};
 
-use super::error::{CallError, in_call};
+use super::error::in_call;
 use super::query::Device;
-use super::stop::Step;
+use super::stop::{Step, Stop};
 use crate::model::Text;
 use crate::properties::Width;
 
 const LAUNCH: &str = "clEnqueueNDRangeKernel";
+const MAX_BUILD_LOG_LENGTH: usize = 2000;
 
 type Release = unsafe fn(*mut c_void) -> Result<(), cl_int>;
 
@@ -97,23 +98,20 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub fn program(&self, source: &str) -> Step<Program> {
+    pub fn compile(&self, source: &str) -> Step<Program> {
         let made = program::create_program_with_source(self.context.raw, &[source]);
-        Owned::new("clCreateProgramWithSource", made, program::release_program).map(Program)
-    }
-
-    pub fn build(&self, program: &Program) -> Result<(), CallError> {
-        program::build_program(program.0.raw, &[self.device], c"", None, null_mut())
-            .map_err(in_call("clBuildProgram"))
-    }
-
-    pub fn build_log(&self, program: &Program) -> Text {
-        let log = program::get_program_build_data(
-            program.0.raw,
-            self.device,
-            program::CL_PROGRAM_BUILD_LOG,
-        );
-        Text::from_c_bytes(&log.unwrap_or_default())
+        let owned = Owned::new("clCreateProgramWithSource", made, program::release_program)?;
+        let built = program::build_program(owned.raw, &[self.device], c"", None, null_mut());
+        let Err(error) = built.map_err(in_call("clBuildProgram")) else {
+            return Ok(Program(owned));
+        };
+        let code = program::CL_PROGRAM_BUILD_LOG;
+        let log = program::get_program_build_data(owned.raw, self.device, code).unwrap_or_default();
+        let detail = match &*Text::from_c_bytes(&log).shortened(MAX_BUILD_LOG_LENGTH) {
+            "" => String::new(),
+            log => format!(". Build log: {log}"),
+        };
+        Err(Stop::Refused { error, detail })
     }
 
     pub fn kernel(&self, program: &Program, name: &CStr) -> Step<Kernel> {
@@ -138,10 +136,8 @@ impl<'a> Session<'a> {
 
     /// Host memory that the device reaches at the link's full speed.
     pub fn pinned(&self, words: usize) -> Step<Pinned<'_>> {
-        let buffer = self.allocate(
-            memory::CL_MEM_READ_WRITE | memory::CL_MEM_ALLOC_HOST_PTR,
-            words * 4,
-        )?;
+        let kind = memory::CL_MEM_READ_WRITE | memory::CL_MEM_ALLOC_HOST_PTR;
+        let buffer = self.allocate(kind, words * 4)?;
         let mut start = null_mut();
         let flags = memory::CL_MAP_READ | memory::CL_MAP_WRITE;
         // SAFETY: the range is the whole buffer.
@@ -172,21 +168,20 @@ impl<'a> Session<'a> {
 
     /// Runs a kernel to its end.
     pub fn launch(&self, kernel: &Kernel, arguments: &[Argument], shape: Shape) -> Step<Timing> {
-        (self.checkpoint)()?;
-        self.set_arguments(kernel, arguments)?;
+        self.prepare(kernel, arguments)?;
         self.run(LAUNCH, || self.enqueue(kernel, shape))
     }
 
     /// Sets a kernel going behind those that are queued.
     pub fn start(&self, kernel: &Kernel, arguments: &[Argument], shape: Shape) -> Step<Command> {
-        (self.checkpoint)()?;
-        self.set_arguments(kernel, arguments)?;
+        self.prepare(kernel, arguments)?;
         let command = Command::new(LAUNCH, self.enqueue(kernel, shape))?;
         queue::flush(self.queue.raw).map_err(in_call("clFlush"))?;
         Ok(command)
     }
 
-    fn set_arguments(&self, kernel: &Kernel, arguments: &[Argument]) -> Step<()> {
+    fn prepare(&self, kernel: &Kernel, arguments: &[Argument]) -> Step<()> {
+        (self.checkpoint)()?;
         for (index, argument) in (0..).zip(arguments) {
             let (size, value) = match argument {
                 Argument::Buffer(buffer) => {
@@ -289,9 +284,8 @@ impl Command {
     pub fn outcome(&self) -> Step<Option<Duration>> {
         let status =
             event::get_event_data(self.event.raw, event::CL_EVENT_COMMAND_EXECUTION_STATUS);
-        if let Some(status @ ..0) = status
-            .ok()
-            .and_then(|bytes| Some(cl_int::from_ne_bytes(bytes.try_into().ok()?)))
+        if let Ok(bytes) = status
+            && let Ok(status @ ..0) = bytes.try_into().map(cl_int::from_ne_bytes)
         {
             return Err(in_call(self.call)(status).into());
         }

@@ -10,23 +10,16 @@ use crate::model::{Damage, ProbeOutcome};
 
 pub type Step<T> = Result<T, Stop>;
 
+#[derive(derive_more::From)]
 pub enum Stop {
     /// `detail` is empty, or goes on from the error's own text.
-    Refused {
-        error: CallError,
-        detail: String,
-    },
+    Refused { error: CallError, detail: String },
     /// It was refused, and the same then worked with next to no memory.
     OnlyWithLessMemory(CallError),
     /// A wrong result in the device's memory.
     Damaged(Damage),
+    #[from(ProbeOutcome)]
     Concluded(Box<ProbeOutcome>),
-}
-
-impl From<ProbeOutcome> for Stop {
-    fn from(outcome: ProbeOutcome) -> Self {
-        Self::Concluded(outcome.into())
-    }
 }
 
 impl Stop {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::bench::Bench;
-use super::session::{Argument, Command, Kernel};
+use super::session::{Argument, Command, Kernel, Shape};
 use super::stop::Step;
 
 /// So much work is queued at most. An interrupt has to wait for it.
@@ -41,7 +41,7 @@ impl<'a> Stream<'a> {
         &mut self,
         kernel: &Kernel,
         arguments: &[Argument],
-        size: (usize, usize),
+        shape: Shape,
         account: Option<usize>,
     ) -> Step<()> {
         if self.queued.is_empty() {
@@ -52,8 +52,8 @@ impl<'a> Stream<'a> {
             let each = std::mem::replace(&mut self.since, Instant::now()).elapsed() / count as u32;
             self.window = (QUEUED_TIME.div_duration_f64(each) as usize).clamp(2, MAX_WINDOW);
         }
-        self.queued
-            .push_back((self.bench.start(kernel, arguments, size)?, account));
+        let command = self.bench.start(kernel, arguments, shape)?;
+        self.queued.push_back((command, account));
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::num::Wrapping;
 
 use super::bench::Bench;
-use super::session::{Argument, Buffer};
+use super::session::{Argument, Buffer, Shape};
 use super::stop::Step;
 use super::stream::Stream;
 
@@ -19,8 +19,8 @@ pub struct Tally<'a> {
     pub words: Buffer,
     length: usize,
     sums: Buffer,
-    /// Groups and items of the launch that sums.
-    shape: (usize, usize),
+    /// Of the launch that sums.
+    shape: Shape,
     /// The total for each size of launch so far.
     salts: BTreeMap<usize, Wrapping<u32>>,
 }

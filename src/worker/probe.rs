@@ -9,8 +9,8 @@ use super::busy::{Activity, Phase};
 use super::protocol::News;
 use crate::host::load::Load;
 use crate::host::sysfs;
-use crate::model::{Findings, Link, Measurement, ProbeOutcome, ProbeTask};
-use crate::opencl::{self, Allowance, Attempts, Hooks, Stop};
+use crate::model::{Findings, Link, ProbeOutcome, ProbeTask};
+use crate::opencl::{self, Allowance, Attempts, Device, Stop};
 use crate::os;
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
@@ -52,44 +52,40 @@ pub fn run(
         Ok(())
     };
     let (mut links, mut findings) = (Vec::new(), Findings::default());
-    let hooks = Hooks {
-        attempts: Attempts {
-            crashed: &task.compiler_crashes,
-            announce: &|attempt| tell(News::Building(attempt)),
-        },
-        checkpoint: &checkpoint,
-        found: &|device| {
-            if let Some(uuid) = device.uuid.filter(|_| device.uuid != task.device.uuid) {
-                tell(News::OtherUuid(uuid));
-            }
-        },
-        after_transfers: &mut || links.extend(slot.and_then(|slot| slot.link())),
+    let attempts = Attempts {
+        crashed: &task.compiler_crashes,
+        announce: &|attempt| tell(News::Building(attempt)),
     };
     if phase == Phase::BesideAJob {
         tell(News::BesideAJob);
-        let outcome = opencl::small_probe(task, library, hooks)
-            .map_or_else(|stop| activity.explain(stop, phase), ProbeOutcome::Measured);
-        return end(outcome, under_its_job);
     }
-    let measured = opencl::probe(task, library, started, hooks, |bench, probed| {
-        let Some(burn_in) = task.burn_in else {
-            return Ok(());
-        };
-        phase = Phase::BurnIn;
-        let allowance = Allowance {
-            share: burn_in.memory,
-            sharers: burn_in.sharers,
-            free_bytes: activity.free_bytes(),
-            sysfs: task.sysfs.as_ref(),
-        };
-        opencl::burn_in(bench, probed, &allowance, burn_in.length, &mut |found| {
-            findings = found.clone();
-            tell(News::Found(found.clone()));
-        })
-    });
-    let measured = measured.map(|it| Measurement {
-        host_is_loaded,
-        ..it
+    let measured = Device::find(task, library).and_then(|device| {
+        let uuid = device.report.description.uuid;
+        if let Some(other) = uuid.filter(|_| uuid != task.device.uuid) {
+            tell(News::OtherUuid(other));
+        }
+        if phase == Phase::BesideAJob {
+            return opencl::small_probe(&device, task, attempts, &checkpoint);
+        }
+        let read_link = &mut || links.extend(slot.and_then(|slot| slot.link()));
+        let (bench, mut measured) =
+            opencl::probe(&device, task, started, attempts, &checkpoint, read_link)?;
+        measured.host_is_loaded = host_is_loaded;
+        if let Some(burn_in) = task.burn_in {
+            phase = Phase::BurnIn;
+            let allowance = Allowance {
+                share: burn_in.memory,
+                sharers: burn_in.sharers,
+                free_bytes: activity.free_bytes(),
+                sysfs: task.sysfs.as_ref(),
+            };
+            let found = &mut |so_far: &Findings| {
+                findings = so_far.clone();
+                tell(News::Found(so_far.clone()));
+            };
+            opencl::burn_in(&bench, &measured, &allowance, burn_in.length, found)?;
+        }
+        Ok(measured)
     });
     if let (Err(Stop::Damaged(damage)), Some(_)) = (&measured, task.burn_in) {
         findings.damage = Some(*damage);
@@ -97,8 +93,9 @@ pub fn run(
     }
     let outcome =
         measured.map_or_else(|stop| activity.explain(stop, phase), ProbeOutcome::Measured);
-    end(
-        outcome,
-        links.into_iter().max_by_key(|it| (it.width, it.speed)),
-    );
+    let link = match phase {
+        Phase::BesideAJob => under_its_job,
+        _ => links.into_iter().max_by_key(|it| (it.width, it.speed)),
+    };
+    end(outcome, link);
 }

@@ -16,13 +16,7 @@ const UPLOADED_CHUNKS: usize = 5;
 pub struct Cycle {
     pub write: Timing,
     pub copy: Timing,
-    read: Timing,
-}
-
-impl Cycle {
-    pub fn slowest(&self) -> Timing {
-        self.write.slower(self.copy).slower(self.read)
-    }
+    pub read: Timing,
 }
 
 pub struct Buffers<'a> {
@@ -47,7 +41,7 @@ impl<'a> Buffers<'a> {
             data: [data()?, data()?],
             results: bench.buffer(sizes.groups * bench.layout.group)?,
             // Ordinary memory is slower to transfer, but no reason to call a device broken.
-            chunk: match bench.session.pinned(sizes.chunk) {
+            chunk: match bench.pinned(sizes.chunk) {
                 Ok(pinned) => Box::new(pinned),
                 Err(_) => Box::new(vec![0; sizes.chunk]),
             },
@@ -143,10 +137,6 @@ impl<'a> Buffers<'a> {
     }
 
     fn region(&self, buffer: usize) -> Region<'_> {
-        Region {
-            bench: self.bench,
-            buffer: &self.data[buffer],
-            groups: 0..self.groups,
-        }
+        Region::new(self.bench, &self.data[buffer], 0..self.groups)
     }
 }

@@ -12,7 +12,7 @@ use super::pace::{GPU_WARM_UP, Pace, repeat};
 use super::stop::{Step, Stop};
 use super::timing::Samples;
 use crate::model::{Measurement, Operation};
-use buffers::Buffers;
+use buffers::{Buffers, Cycle};
 
 const CYCLE_TIME: Duration = Duration::from_millis(30);
 const READ_TIME: Duration = Duration::from_millis(50);
@@ -39,19 +39,20 @@ pub fn measure(
 
 /// Writes, copies, verifies and transfers as `measure` does, and times nothing.
 pub fn check(bench: &Bench, sizes: Sizes, longest_launch: Duration) -> Step<Measurement> {
-    let (mut buffers, launch_latency) = fitted(bench, sizes, longest_launch)?;
+    let (mut buffers, checked) = fitted(bench, sizes, longest_launch)?;
     buffers.cycle()?;
     buffers.download(1)?;
     buffers.upload(1)?;
-    Ok(Measurement {
-        buffer_bytes: 2 * buffers.bytes() as u64,
-        launch_latency,
-        ..Measurement::default()
-    })
+    Ok(checked)
 }
 
-/// Buffers of which as much is in use as a launch gets through in time, and the launch latency.
-fn fitted<'a>(bench: &'a Bench, sizes: Sizes, longest: Duration) -> Step<(Buffers<'a>, Duration)> {
+/// Buffers of which as much is in use as a launch gets through in time, with that size and the
+/// launch latency.
+fn fitted<'a>(
+    bench: &'a Bench,
+    sizes: Sizes,
+    longest: Duration,
+) -> Step<(Buffers<'a>, Measurement)> {
     let mut buffers = Buffers::new(bench, sizes)?;
     let launch_latency = buffers.launch_latency()?;
     let pace = Pace {
@@ -62,9 +63,15 @@ fn fitted<'a>(bench: &'a Bench, sizes: Sizes, longest: Duration) -> Step<(Buffer
     // This is also the warm-up: it compiles, and touches every page.
     pace.fit(sizes.groups, |groups| {
         buffers.groups = groups;
-        Ok(buffers.cycle()?.slowest())
+        let Cycle { write, copy, read } = buffers.cycle()?;
+        Ok(write.slower(copy).slower(read))
     })?;
-    Ok((buffers, launch_latency))
+    let measured = Measurement {
+        buffer_bytes: 2 * buffers.bytes() as u64,
+        launch_latency,
+        ..Measurement::default()
+    };
+    Ok((buffers, measured))
 }
 
 fn measure_in(
@@ -73,26 +80,10 @@ fn measure_in(
     longest: Duration,
     after_transfers: &mut dyn FnMut(),
 ) -> Step<Measurement> {
-    let (buffers, launch_latency) = &mut fitted(bench, sizes, longest)?;
-    let launch_latency = *launch_latency;
+    let (mut buffers, mut measured) = fitted(bench, sizes, longest)?;
     if !bench.device.is_cpu() {
         repeat(0, GPU_WARM_UP, || buffers.cycle().map(drop))?;
     }
-    let samples = run_operations(buffers, after_transfers)?;
-    Ok(Measurement {
-        bytes_per_second: (samples.iter())
-            .map(|(operation, samples)| (*operation, samples.per_second(launch_latency)))
-            .collect(),
-        buffer_bytes: 2 * buffers.bytes() as u64,
-        launch_latency,
-        ..Measurement::default()
-    })
-}
-
-fn run_operations(
-    buffers: &mut Buffers,
-    after_transfers: &mut dyn FnMut(),
-) -> Step<[(Operation, Samples); 5]> {
     let [mut read, mut write, mut copy] = <[Samples; 3]>::default();
     let mut read_for_a_while = |buffers: &mut Buffers| {
         repeat(MIN_SAMPLES, READ_TIME, || {
@@ -102,7 +93,7 @@ fn run_operations(
         })
     };
     // Reads come first and last, so that one burst of other work cannot cover them all.
-    read_for_a_while(buffers)?;
+    read_for_a_while(&mut buffers)?;
     repeat(MIN_SAMPLES, CYCLE_TIME, || {
         let cycle = buffers.cycle()?;
         write.push(buffers.bytes(), cycle.write);
@@ -111,14 +102,18 @@ fn run_operations(
     })?;
     let to_host = buffers.download(TRANSFER_SAMPLES)?;
     after_transfers();
-    read_for_a_while(buffers)?;
+    read_for_a_while(&mut buffers)?;
     let to_device = buffers.upload(TRANSFER_SAMPLES)?;
     after_transfers();
-    Ok([
+    for (operation, samples) in [
         (Operation::Read, read),
         (Operation::Write, write),
         (Operation::Copy, copy),
         (Operation::DeviceToHost, to_host),
         (Operation::HostToDevice, to_device),
-    ])
+    ] {
+        let speed = samples.per_second(measured.launch_latency);
+        measured.bytes_per_second.insert(operation, speed);
+    }
+    Ok(measured)
 }

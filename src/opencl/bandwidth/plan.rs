@@ -8,7 +8,7 @@ use crate::model::{ProbeOutcome, ProbeTask, SkipReason, WhenInUse};
 use crate::opencl::layout::Layout;
 use crate::opencl::query::Device;
 use crate::opencl::stop::Step;
-use crate::{os, properties};
+use crate::properties;
 
 /// Keeps a word's place within 32 bits.
 const LARGEST_BUFFER: u64 = 1024 * MIB;
@@ -67,13 +67,10 @@ impl Sizes {
     pub fn on(device: &Device, task: &ProbeTask, layout: Layout) -> Step<Self> {
         let sysfs = Path::new(&task.sysfs);
         let cache = || (device.size(properties::CACHE_SIZE)).max(processor_cache(sysfs));
-        let headroom = device
-            .shares_host_memory()
-            .then(|| os::memory_headroom(sysfs));
         let limits = Limits {
             most: task.max_bytes_of(device.size(properties::GLOBAL_MEM_SIZE)),
             largest_allocation: device.size(properties::MAX_ALLOCATION),
-            host_headroom: headroom.flatten(),
+            host_headroom: device.host_headroom(sysfs),
             processor_cache: device.is_cpu().then(cache).flatten(),
         };
         let full = |free| {

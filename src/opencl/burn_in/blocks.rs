@@ -88,25 +88,18 @@ impl<'a> Blocks<'a> {
         let bench = self.bench;
         let block = Block {
             buffer: bench.buffer(groups * bench.layout.words_per_group())?,
-            start: self
-                .blocks
-                .last()
-                .map_or(0, |last| last.start + last.groups),
+            start: self.blocks.last().map_or(0, |it| it.start + it.groups),
             groups,
             pattern: Pattern::random(),
             best_time: Duration::MAX,
         };
         if self.blocks.is_empty() {
-            (self.groups_in_a_launch, _) =
-                pace.fit(groups.min(self.groups_in_a_launch), |groups| {
-                    let region = Region {
-                        bench,
-                        buffer: &block.buffer,
-                        groups: 0..groups,
-                    };
-                    let written = region.fill(block.pattern)?;
-                    Ok(written.slower(region.verify(block.pattern, &self.places)?))
-                })?;
+            let most = groups.min(self.groups_in_a_launch);
+            (self.groups_in_a_launch, _) = pace.fit(most, |groups| {
+                let region = Region::new(bench, &block.buffer, 0..groups);
+                let written = region.fill(block.pattern)?;
+                Ok(written.slower(region.verify(block.pattern, &self.places)?))
+            })?;
         }
         let filled = block.fill(bench, self.groups_in_a_launch, &mut self.stream);
         filled.and(self.stream.drain())?;
@@ -149,24 +142,19 @@ impl<'a> Blocks<'a> {
                     salt,
                     Argument::Word((block.start + region.groups.start) as u32),
                 ];
-                (self.stream).push(
-                    &bench.kernels.memory_tally,
-                    &arguments,
-                    region.size(),
-                    Some(block.start),
-                )?;
+                let (kernel, account) = (&bench.kernels.memory_tally, Some(block.start));
+                (self.stream).push(kernel, &arguments, region.size(), account)?;
             }
         }
         if !self.tally.is_clean(&mut self.stream)? {
             return self.locate();
         }
         for block in &mut self.blocks {
-            let time = self
-                .stream
-                .times
-                .remove(&block.start)
-                .filter(|it| !it.is_zero());
-            block.best_time = block.best_time.min(time.unwrap_or(Duration::MAX));
+            if let Some(time) = self.stream.times.remove(&block.start)
+                && !time.is_zero()
+            {
+                block.best_time = block.best_time.min(time);
+            }
         }
         Ok(())
     }
@@ -195,17 +183,12 @@ impl<'a> Blocks<'a> {
         }
         let damage =
             |(bits, place)| Damage::of_word(place as usize * bench.layout.words_per_group(), bits);
-        Err(match seen.into_iter().map(damage).reduce(Damage::and) {
-            Some(damage) => Stop::Damaged(Damage {
-                seen_by: SeenBy::KernelOnly,
-                ..damage
-            }),
-            None => ProbeOutcome::wrong_result(
-                "global memory",
-                "a kernel has left out some of its work, or lost the place of an error",
-            )
-            .into(),
-        })
+        let Some(mut damage) = seen.into_iter().map(damage).reduce(Damage::and) else {
+            let what = "a kernel has left out some of its work, or lost the place of an error";
+            return Err(ProbeOutcome::wrong_result("global memory", what).into());
+        };
+        damage.seen_by = SeenBy::KernelOnly;
+        Err(Stop::Damaged(damage))
     }
 
     pub fn shortfall(&self, wanted: u64) -> Option<Text> {
@@ -220,10 +203,8 @@ impl<'a> Blocks<'a> {
         // The launch itself takes most of a smaller block's time.
         let largest = self.blocks.first()?.groups;
         let whole = || self.blocks.iter().filter(|block| block.groups == largest);
-        let slow = whole()
-            .map(|block| block.best_time)
-            .min()?
-            .saturating_mul(SLOW_FACTOR);
+        let best_time = whole().map(|block| block.best_time).min()?;
+        let slow = best_time.saturating_mul(SLOW_FACTOR);
         let bytes = self.bytes_in(whole().filter(|block| block.best_time > slow));
         (bytes > 0 && !self.bench.device.shares_host_memory()).then(|| {
             let size = units::bytes(bytes);
@@ -235,23 +216,14 @@ impl<'a> Blocks<'a> {
 
 impl Block {
     fn regions<'a>(&'a self, bench: &'a Bench, most: usize) -> impl Iterator<Item = Region<'a>> {
-        let buffer = &self.buffer;
-        pieces(0..self.groups, most).map(move |groups| Region {
-            bench,
-            buffer,
-            groups,
-        })
+        pieces(0..self.groups, most).map(move |groups| Region::new(bench, &self.buffer, groups))
     }
 
     fn fill(&self, bench: &Bench, groups_in_a_launch: usize, stream: &mut Stream) -> Step<()> {
-        self.regions(bench, groups_in_a_launch)
-            .try_for_each(|region| {
-                stream.push(
-                    &bench.kernels.write,
-                    &region.to_fill(self.pattern),
-                    region.size(),
-                    None,
-                )
-            })
+        for region in self.regions(bench, groups_in_a_launch) {
+            let arguments = region.to_fill(self.pattern);
+            stream.push(&bench.kernels.write, &arguments, region.size(), None)?;
+        }
+        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 
 use crate::model::{ProbeOutcome, Text};
 use crate::opencl::bench::Bench;
-use crate::opencl::kernels::{Attempts, compile};
+use crate::opencl::kernels::Attempts;
 use crate::opencl::session::Argument;
 use crate::opencl::stop::Step;
 use crate::properties::{EXTENSIONS, PROFILE};
@@ -163,15 +163,14 @@ pub fn check(bench: &Bench) -> Step<Option<Text>> {
         || EXTENSIONS.words(answers).any(|it| it == "cles_khr_int64");
     let checks = [OF_32_BITS, if has_64_bits { OF_64_BITS } else { &[] }].concat();
     let build = || {
-        let program = compile(&bench.session, &source(&checks))?;
+        let program = bench.compile(&source(&checks))?;
         Ok((bench.kernel(&program, c"built_ins")?, program))
     };
     let built = match bench.attempts.make(Attempts::OF_KERNELS, build) {
         Ok(built) => built,
         Err(cause) => {
-            return Ok(Some(
-                format!("the test of built-in functions did not build: {cause}").into(),
-            ));
+            let note = format!("the test of built-in functions did not build: {cause}");
+            return Ok(Some(note.into()));
         }
     };
     let operands = Vec::from_iter((0..ITEMS).map(operands));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::model::{MemoryShare, Text, units};
 use crate::opencl::query::Device;
-use crate::{os, properties};
+use crate::properties;
 
 pub struct Allowance<'a> {
     pub share: MemoryShare,
@@ -23,10 +23,8 @@ impl Allowance<'_> {
             device.free_bytes(),
             device.size(properties::GLOBAL_MEM_SIZE),
         ];
-        let headroom = device
-            .shares_host_memory()
-            .then(|| os::memory_headroom(self.sysfs));
-        self.within(figures.into_iter().flatten().min(), headroom.flatten())
+        let free = figures.into_iter().flatten().min();
+        self.within(free, device.host_headroom(self.sysfs))
     }
 
     fn within(&self, free: Option<u64>, host_headroom: Option<u64>) -> (u64, Vec<Text>) {

@@ -7,11 +7,9 @@ use itertools::Itertools;
 use super::layout::{Layout, SETS};
 use super::query::Device;
 use super::session::{Kernel, Program, Session};
-use super::stop::{Step, Stop};
+use super::stop::Step;
 use crate::model::{CompilerCrash, NumberType, Text};
 use crate::properties;
-
-const MAX_BUILD_LOG_LENGTH: usize = 2000;
 
 pub struct Kernels {
     pub write: Kernel,
@@ -80,28 +78,21 @@ impl Kernels {
             (properties::EXTENSIONS.words(&device.report.properties))
                 .any(|listed| listed == test.extension())
         };
-        let left_out = |with: &[Optional], cause: Option<String>| {
+        let build = |with: &[Optional], cause: Option<&String>| {
+            let mut kernels = Self::build_with(session, device.layout(), with)?;
             let tests = [Fp64, Atomics].into_iter().filter(is_offered);
             let names = tests.filter(|test| !with.contains(test)).join(" and ");
-            Some(format!("{names} did not build: {}", cause?).into())
+            kernels.left_out = cause.map(|cause| format!("{names} did not build: {cause}").into());
+            Ok(kernels)
         };
         let (mut cause, choices) = (None, CHOICES.into_iter().enumerate());
         for (attempt, with) in choices.filter(|(_, with)| with.iter().all(is_offered)) {
-            match attempts.make(attempt, || Self::build_with(session, device.layout(), with)) {
-                Ok(kernels) => {
-                    let left_out = left_out(with, cause);
-                    return Ok(Self {
-                        left_out,
-                        ..kernels
-                    });
-                }
+            match attempts.make(attempt, || build(with, cause.as_ref())) {
+                Ok(kernels) => return Ok(kernels),
                 Err(refusal) => cause = cause.or(Some(refusal)),
             }
         }
-        Ok(Self {
-            left_out: left_out(&[], cause),
-            ..Self::build_with(session, device.layout(), &[])?
-        })
+        build(&[], cause.as_ref())
     }
 
     fn build_with(session: &Session, layout: Layout, with: &[Optional]) -> Step<Self> {
@@ -120,7 +111,7 @@ impl Kernels {
         source += include_str!("local_memory.cl");
         source.extend(has_atomics.then_some(include_str!("atomics.cl")));
 
-        let program = compile(session, &source)?;
+        let program = session.compile(&source)?;
         let kernel = |name: &CStr| session.kernel(&program, name);
         let of_type = |of| {
             let name = CString::new(arithmetic_name(of)).unwrap_or_default();
@@ -165,18 +156,4 @@ fn arithmetic_source(of: NumberType, layout: Layout) -> String {
          #define SETS {SETS}\n{}",
         include_str!("arithmetic.cl")
     )
-}
-
-pub fn compile(session: &Session, source: &str) -> Step<Program> {
-    let program = session.program(source)?;
-    let Err(error) = session.build(&program) else {
-        return Ok(program);
-    };
-    let log = session.build_log(&program).shortened(MAX_BUILD_LOG_LENGTH);
-    let detail = if log.is_empty() {
-        String::new()
-    } else {
-        format!(". Build log: {log}")
-    };
-    Err(Stop::Refused { error, detail })
 }

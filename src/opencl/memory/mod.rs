@@ -7,7 +7,7 @@ use std::ops::Range;
 pub use pattern::Pattern;
 
 use super::bench::Bench;
-use super::session::{Argument, Buffer, Timing};
+use super::session::{Argument, Buffer, Shape, Timing};
 use super::stop::{Step, Stop};
 use crate::model::{Damage, SeenBy};
 
@@ -15,18 +15,23 @@ const WORDS_READ_AT_ONCE: usize = 1 << 20;
 
 /// Some work groups' worth of a buffer.
 pub struct Region<'a> {
-    pub bench: &'a Bench<'a>,
-    pub buffer: &'a Buffer,
+    bench: &'a Bench<'a>,
+    buffer: &'a Buffer,
     pub groups: Range<usize>,
 }
 
-impl Region<'_> {
+impl<'a> Region<'a> {
+    pub fn new(bench: &'a Bench<'a>, buffer: &'a Buffer, groups: Range<usize>) -> Self {
+        Self {
+            bench,
+            buffer,
+            groups,
+        }
+    }
+
     pub fn fill(&self, pattern: Pattern) -> Step<Timing> {
-        (self.bench).launch(
-            &self.bench.kernels.write,
-            &self.to_fill(pattern),
-            self.size(),
-        )
+        let arguments = self.to_fill(pattern);
+        (self.bench).launch(&self.bench.kernels.write, &arguments, self.size())
     }
 
     pub fn to_fill(&self, pattern: Pattern) -> [Argument<'_>; 3] {
@@ -89,7 +94,7 @@ impl Region<'_> {
         Argument::Word(self.groups.start as u32)
     }
 
-    pub fn size(&self) -> (usize, usize) {
+    pub fn size(&self) -> Shape {
         (self.groups.len(), self.bench.layout.group)
     }
 }
