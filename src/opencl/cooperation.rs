@@ -26,7 +26,7 @@ pub struct Cooperation<'a> {
 
 impl<'a> Cooperation<'a> {
     /// Runs the tests while it finds their size. The results take at most `max_words`.
-    pub fn fitted(bench: &'a Bench<'a>, max_words: usize, mut pace: Pace) -> Step<Self> {
+    pub fn fitted(bench: &'a Bench<'a>, max_words: usize, pace: Pace) -> Step<Self> {
         let size = |row| bench.device.size(row);
         // Half, since a driver keeps some for itself.
         let local_bytes = size(properties::LOCAL_MEM_SIZE).unwrap_or(MIN_LOCAL_BYTES) / 2;
@@ -46,7 +46,6 @@ impl<'a> Cooperation<'a> {
             rows: MAX_ROWS.min(local_words / group),
             groups: 1,
         };
-        pace.slow_launches = 2;
         pace.fit(max_groups, |groups| {
             tests.groups = groups;
             tests.run()

@@ -7,6 +7,7 @@ mod burn_in;
 mod cooperation;
 mod error;
 mod kernels;
+mod known_answers;
 mod layout;
 mod loader;
 mod memory;

@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::arithmetic::Arithmetic;
 use super::bandwidth::{self, Sizes};
 use super::bench::Bench;
-use super::cooperation::Cooperation;
 use super::kernels::Attempts;
+use super::known_answers::{self, Test};
 use super::pace::{GPU_WARM_UP, MAX_LAUNCH_TIME, Pace, repeat};
 use super::query::Device;
 use super::session::Checkpoint;
@@ -51,8 +50,10 @@ pub fn probe<'a>(
     // Within the memory that one data buffer has just had.
     let max_words = sizes.groups * bench.layout.words_per_group();
     let mut is_warm = device.is_cpu();
-    for kernel in &bench.kernels.arithmetic {
-        let (test, mut samples) = Arithmetic::fitted(&bench, kernel, max_words, pace)?;
+    for test in known_answers::tests(&bench, max_words, pace) {
+        let Test::Arithmetic(test, mut samples) = test? else {
+            continue;
+        };
         // A GPU has lowered its clock during the transfers.
         if !std::mem::replace(&mut is_warm, true) {
             repeat(0, GPU_WARM_UP, || test.sample(&mut samples))?;
@@ -64,7 +65,6 @@ pub fn probe<'a>(
         let rate = samples.per_second(pace.launch_latency);
         measured.operations_per_second.insert(test.of, rate);
     }
-    Cooperation::fitted(&bench, max_words, pace)?;
 
     measured.left_out = bench.kernels.left_out.clone();
     measured.build = bench.build_time;
@@ -93,10 +93,6 @@ pub fn small_probe(
         slow_launches: 2,
     };
     let max_words = sizes.groups * bench.layout.words_per_group();
-    // A test has passed the launches that found its size.
-    for kernel in &bench.kernels.arithmetic {
-        Arithmetic::fitted(bench, kernel, max_words, pace)?;
-    }
-    Cooperation::fitted(bench, max_words, pace)?;
+    known_answers::tests(bench, max_words, pace).try_for_each(|test| test.map(drop))?;
     Ok(checked)
 }

@@ -6,9 +6,10 @@ mod share;
 
 use std::time::{Duration, Instant};
 
-use super::arithmetic::{Arithmetic, Sustained};
+use super::arithmetic::Sustained;
 use super::bench::Bench;
 use super::cooperation::Cooperation;
+use super::known_answers::{self, Test};
 use super::pace::{MAX_LAUNCH_TIME, Pace, repeat};
 use super::stop::Step;
 use crate::model::{Findings, Measurement, NumberType, units};
@@ -36,7 +37,13 @@ pub fn burn_in(
         launch_latency: probed.launch_latency,
         slow_launches: 3,
     };
-    let mut load = Load::fitted(bench, probed.buffer_bytes as usize / 8, pace)?;
+    let mut load = Load::default();
+    for test in known_answers::tests(bench, probed.buffer_bytes as usize / 8, pace) {
+        match test? {
+            Test::Arithmetic(test, _) => load.arithmetic.push(Sustained::new(test)?),
+            Test::Cooperation(test) => load.cooperation.push(test),
+        }
+    }
     // The first run finds how long a launch takes.
     load.run_each(Duration::ZERO)?;
     let first_rate = load.sustain(whole_turn)?;
@@ -71,22 +78,13 @@ pub fn burn_in(
     }
 }
 
+#[derive(Default)]
 struct Load<'a> {
     arithmetic: Vec<Sustained<'a>>,
-    cooperation: Cooperation<'a>,
+    cooperation: Vec<Cooperation<'a>>,
 }
 
-impl<'a> Load<'a> {
-    fn fitted(bench: &'a Bench<'a>, max_words: usize, pace: Pace) -> Step<Self> {
-        let sustained =
-            |kernel| Sustained::new(Arithmetic::fitted(bench, kernel, max_words, pace)?.0);
-        let arithmetic = bench.kernels.arithmetic.iter().map(sustained);
-        Ok(Self {
-            arithmetic: arithmetic.collect::<Step<_>>()?,
-            cooperation: Cooperation::fitted(bench, max_words, pace)?,
-        })
-    }
-
+impl Load<'_> {
     /// Gives the median rate of fp32.
     fn sustain(&mut self, turn: Duration) -> Step<f64> {
         let run = turn / MIN_RUNS / self.arithmetic.len().max(1) as u32;
@@ -104,7 +102,14 @@ impl<'a> Load<'a> {
             let rate = test.run(time)?;
             fp32 = fp32.or((test.of() == NumberType::Fp32).then_some(rate));
         }
-        repeat(1, time / 5, || self.cooperation.run().map(drop))?;
+        let cooperate = || {
+            self.cooperation
+                .iter()
+                .try_for_each(|test| test.run().map(drop))
+        };
+        if !self.cooperation.is_empty() {
+            repeat(1, time / 5, cooperate)?;
+        }
         Ok(fp32)
     }
 }
