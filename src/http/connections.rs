@@ -100,13 +100,12 @@ impl Connections {
     fn host(&self, address: IpAddr) -> Rc<Host> {
         let open = self.open.borrow();
         let mut hosts = open.iter().map(|(client, _)| &client.host);
-        let known = hosts.find(|host| host.address == address).cloned();
-        known.unwrap_or_else(|| {
-            let login_turn = Mutex::new(());
-            Rc::new(Host {
+        match hosts.find(|host| host.address == address) {
+            Some(known) => Rc::clone(known),
+            None => Rc::new(Host {
                 address,
-                login_turn,
-            })
-        })
+                login_turn: Mutex::new(()),
+            }),
+        }
     }
 }

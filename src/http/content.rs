@@ -1,6 +1,6 @@
 //! What the routes serve, made when first asked for and shared until it is out of date.
 
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -33,6 +33,7 @@ pub enum Document {
 }
 
 pub struct Content {
+    pub telemetry_path: String,
     published: watch::Receiver<Arc<Published>>,
     alive_until: watch::Receiver<Instant>,
     rendered: BTreeMap<Document, Bytes>,
@@ -41,10 +42,12 @@ pub struct Content {
 
 impl Content {
     pub fn new(
+        telemetry_path: String,
         published: watch::Receiver<Arc<Published>>,
         alive_until: watch::Receiver<Instant>,
     ) -> Self {
         Self {
+            telemetry_path,
             published,
             alive_until,
             rendered: BTreeMap::new(),
@@ -60,7 +63,7 @@ impl Content {
         self.published.borrow().verdict.snapshot.is_ready()
     }
 
-    pub fn get(&mut self, document: Document, telemetry_path: &str) -> io::Result<Bytes> {
+    pub fn get(&mut self, document: Document) -> io::Result<Bytes> {
         let latest = self.published.borrow_and_update();
         let (published, is_new) = (Arc::clone(&latest), latest.has_changed());
         // Or the loop could not publish while this renders.
@@ -69,12 +72,11 @@ impl Content {
             self.rendered.clear();
             self.rendered_since = Instant::now();
         }
-        Ok(match self.rendered.entry(document) {
-            Entry::Occupied(entry) => entry.get().clone(),
-            Entry::Vacant(entry) => entry
-                .insert(render(document, &published, telemetry_path)?.into())
-                .clone(),
-        })
+        if let Some(bytes) = self.rendered.get(&document) {
+            return Ok(bytes.clone());
+        }
+        let bytes = render(document, &published, &self.telemetry_path)?.into();
+        Ok(self.rendered.entry(document).or_insert(bytes).clone())
     }
 }
 

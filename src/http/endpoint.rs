@@ -36,16 +36,14 @@ const USE_HTTPS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks HTTP
 
 /// What all connections share. They run on one thread, so nothing is locked.
 pub struct Endpoint {
-    telemetry_path: String,
     content: RefCell<Content>,
     gate: Gate,
     last_warning: Cell<Option<Instant>>,
 }
 
 impl Endpoint {
-    pub fn new(telemetry_path: String, content: Content, gate: Gate) -> Self {
+    pub fn new(content: Content, gate: Gate) -> Self {
         Self {
-            telemetry_path,
             content: RefCell::new(content),
             gate,
             last_warning: Cell::default(),
@@ -69,8 +67,7 @@ impl Endpoint {
             return Ok(());
         }
         let policy = self.gate.policy_for_connection();
-        let deadline = &client.deadline;
-        let mut stream = deadline.watch(stream);
+        let mut stream = client.deadline.watch(stream);
         let Some(tls) = &policy.tls else {
             return Box::pin(self.speak_http(stream, client, &policy)).await;
         };
@@ -81,19 +78,16 @@ impl Endpoint {
         let handshake = Box::pin(tls.acceptor.accept(stream)).await;
         let mut stream = handshake.inspect_err(|error| self.warn_of_handshake(client, error))?;
         stream.get_mut().1.set_buffer_limit(Some(TLS_BUFFER_BYTES));
-        deadline.enter(Phase::Receiving);
+        client.deadline.enter(Phase::Receiving);
         Box::pin(self.speak_http(stream, client, &policy)).await
     }
 
-    async fn speak_http<S>(
+    async fn speak_http(
         &self,
-        stream: S,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
         client: &Client,
         admitted_by: &Policy,
-    ) -> io::Result<()>
-    where
-        S: AsyncRead + AsyncWrite + Unpin,
-    {
+    ) -> io::Result<()> {
         let respond =
             |request: hyper::Request<_>| self.respond(request.into_parts().0, client, admitted_by);
         http1::Builder::new()
@@ -113,8 +107,7 @@ impl Endpoint {
         admitted_by: &Policy,
     ) -> Result<Response, &'static str> {
         client.deadline.enter(Phase::Served);
-        let now = Instant::now();
-        let policy = self.gate.policy_for_request(now);
+        let policy = self.gate.policy_for_request();
         if !policy.admits_like(admitted_by) {
             return Err("the rules for TLS clients have changed");
         }
@@ -127,8 +120,7 @@ impl Endpoint {
                 } else {
                     Style::Inline
                 };
-                let content = &mut self.content.borrow_mut();
-                routes::answer(&request, &self.telemetry_path, style, content)
+                routes::answer(&request, style, &mut self.content.borrow_mut())
             }
         };
         for (name, value) in &policy.headers {

@@ -50,8 +50,8 @@ impl Gate {
         config.policy()
     }
 
-    pub fn policy_for_request(&self, now: Instant) -> Arc<Policy> {
-        if now.duration_since(self.reloaded.get()) >= RELOAD_EVERY {
+    pub fn policy_for_request(&self) -> Arc<Policy> {
+        if self.reloaded.get().elapsed() >= RELOAD_EVERY {
             return self.policy_for_connection();
         }
         self.config.borrow().policy()

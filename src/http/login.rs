@@ -21,12 +21,13 @@ use super::connections::Host;
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
 /// Each user's hash.
-#[derive(Default)]
+#[derive(Default, derive_more::Deref)]
 pub struct Users(BTreeMap<String, String>);
 
 impl Users {
     pub fn new(listed: BTreeMap<String, Option<String>>) -> Result<Self> {
-        let checked = |(name, hash): (String, Option<String>)| {
+        let mut users = BTreeMap::new();
+        for (name, hash) in listed {
             ensure!(
                 !name.contains(':'),
                 "a name cannot hold a colon: is a space missing after it?"
@@ -37,17 +38,9 @@ impl Users {
                 parts.is_ok_and(|parts| (4..=31).contains(&parts.get_cost())),
                 "{name:?} needs a bcrypt hash; `htpasswd -nBC 10 NAME` makes one"
             );
-            Ok((name, hash))
-        };
-        listed
-            .into_iter()
-            .map(checked)
-            .collect::<Result<_>>()
-            .map(Self)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+            users.insert(name, hash);
+        }
+        Ok(Self(users))
     }
 }
 
@@ -89,10 +82,10 @@ impl Logins {
         // An unknown name borrows a real user's hash, always the same one, so that the time it
         // takes is one that a known name takes, whatever costs the file mixes.
         let lot = usize::from(hmac::sign(&self.secret, name).as_ref()[0]);
-        let decoy = users.0.values().nth(lot.checked_rem(users.0.len())?)?;
+        let decoy = users.values().nth(lot.checked_rem(users.len())?)?;
         let listed = str::from_utf8(name)
             .ok()
-            .and_then(|name| users.0.get_key_value(name));
+            .and_then(|name| users.get_key_value(name));
         let hash = listed.map_or(decoy, |(_, hash)| hash);
         Some(Claim {
             user: listed.map(|(name, _)| name.clone()),

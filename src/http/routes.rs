@@ -6,11 +6,11 @@ use bytes::Bytes;
 use http_body_util::Full;
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
-use hyper::{Method, StatusCode};
+use hyper::{HeaderMap, Method, StatusCode};
 
 use super::content::{Content, Document};
 use super::gzip;
-use super::page::{self, Style};
+use super::page::{CONTENT_POLICY, STYLESHEET, Style};
 
 pub type Response = hyper::Response<Full<Bytes>>;
 
@@ -39,70 +39,58 @@ pub enum Route {
     Ready,
 }
 
-pub fn answer(
-    request: &Parts,
-    telemetry_path: &str,
-    style: Style,
-    content: &mut Content,
-) -> Response {
-    let route = match request.uri.path() {
-        path if path == telemetry_path => Some(Route::Metrics),
-        path => path.parse().ok(),
-    };
-    let Some(route) = route else {
-        return text(StatusCode::NOT_FOUND, "There is no such page.\n");
+pub fn answer(request: &Parts, style: Style, content: &mut Content) -> Response {
+    let path = request.uri.path();
+    let route = match path.parse() {
+        _ if path == content.telemetry_path => Route::Metrics,
+        Ok(route) => route,
+        Err(_) => return text(StatusCode::NOT_FOUND, "There is no such page.\n"),
     };
     if !matches!(request.method, Method::GET | Method::HEAD) {
         let refusal = text(StatusCode::METHOD_NOT_ALLOWED, "Use GET or HEAD.\n");
         return with(refusal, header::ALLOW, "GET, HEAD");
     }
-    serve(route, request, telemetry_path, style, content).unwrap_or_else(|error| {
-        tracing::error!(path = request.uri.path(), %error, "cannot render an answer");
-        text(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "The log has the cause.\n",
-        )
+    serve(route, &request.headers, style, content).unwrap_or_else(|error| {
+        tracing::error!(path, %error, "cannot render an answer");
+        let status = StatusCode::INTERNAL_SERVER_ERROR;
+        text(status, "The log has the cause.\n")
     })
 }
 
 fn serve(
     route: Route,
-    request: &Parts,
-    telemetry_path: &str,
+    headers: &HeaderMap,
     style: Style,
     content: &mut Content,
 ) -> io::Result<Response> {
-    let (is_alive, is_ready) = (content.is_alive(), content.is_ready());
-    let mut get = |document| content.get(document, telemetry_path);
     Ok(match route {
         Route::Metrics => {
-            let response = if gzip::is_accepted(&request.headers) {
-                let response = whole(METRICS, get(Document::GzippedMetrics)?);
+            let response = if gzip::is_accepted(headers) {
+                let response = whole(METRICS, content.get(Document::GzippedMetrics)?);
                 with(response, header::CONTENT_ENCODING, "gzip")
             } else {
-                whole(METRICS, get(Document::Metrics)?)
+                whole(METRICS, content.get(Document::Metrics)?)
             };
             with(response, header::VARY, "Accept-Encoding")
         }
         Route::Page => {
-            let response = whole("text/html; charset=utf-8", get(Document::Page(style))?);
+            let response = whole(
+                "text/html; charset=utf-8",
+                content.get(Document::Page(style))?,
+            );
             let response = with(response, header::CACHE_CONTROL, "no-store");
-            with(
-                response,
-                header::CONTENT_SECURITY_POLICY,
-                page::CONTENT_POLICY,
-            )
+            with(response, header::CONTENT_SECURITY_POLICY, CONTENT_POLICY)
         }
-        Route::Stylesheet => whole("text/css; charset=utf-8", page::STYLESHEET.into()),
-        Route::Devices => whole(JSON, get(Document::Devices)?),
-        Route::Problems => whole(JSON, get(Document::Problems)?),
-        Route::Events => whole(JSON, get(Document::Events)?),
-        Route::Healthy if is_alive => text(StatusCode::OK, "Healthy.\n"),
+        Route::Stylesheet => whole("text/css; charset=utf-8", STYLESHEET.into()),
+        Route::Devices => whole(JSON, content.get(Document::Devices)?),
+        Route::Problems => whole(JSON, content.get(Document::Problems)?),
+        Route::Events => whole(JSON, content.get(Document::Events)?),
+        Route::Healthy if content.is_alive() => text(StatusCode::OK, "Healthy.\n"),
         Route::Healthy => text(
             StatusCode::SERVICE_UNAVAILABLE,
             "Not healthy: the readings stand still. The state directory may not be answering.\n",
         ),
-        Route::Ready if is_ready => text(StatusCode::OK, "Ready.\n"),
+        Route::Ready if content.is_ready() => text(StatusCode::OK, "Ready.\n"),
         Route::Ready => text(
             StatusCode::SERVICE_UNAVAILABLE,
             "Not ready: a driver has yet to answer.\n",

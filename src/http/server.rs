@@ -60,8 +60,8 @@ impl Server {
             listeners.collect::<io::Result<Vec<_>>>()?
         };
         let serve = move || {
-            let content = Content::new(published, alive_until);
-            let endpoint = Rc::new(Endpoint::new(self.telemetry_path, content, self.gate));
+            let content = Content::new(self.telemetry_path, published, alive_until);
+            let endpoint = Rc::new(Endpoint::new(content, self.gate));
             let connections = Rc::new(Connections::new());
             let tasks = LocalSet::new();
             for listener in listeners {

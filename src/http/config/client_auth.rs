@@ -81,15 +81,11 @@ impl ClientRule {
     }
 
     pub fn requires(&self) -> bool {
-        [Mode::RequireAnyClientCert, Mode::RequireAndVerifyClientCert].contains(&self.mode)
+        self.mode == Mode::RequireAnyClientCert || self.mode == Mode::RequireAndVerifyClientCert
     }
 
     pub fn verifies(&self) -> bool {
-        [
-            Mode::VerifyClientCertIfGiven,
-            Mode::RequireAndVerifyClientCert,
-        ]
-        .contains(&self.mode)
+        self.mode == Mode::VerifyClientCertIfGiven || self.mode == Mode::RequireAndVerifyClientCert
     }
 
     pub fn limits_names(&self) -> bool {

@@ -32,11 +32,7 @@ impl<'a> DeviceRow<'a> {
             probe_notes.push(format!("last seen {}", ago(device.last_seen, now)));
         }
         let figures = Figures::new(device);
-        let speeds = device
-            .live
-            .measurement
-            .iter()
-            .flat_map(Measurement::figures);
+        let measured = device.live.measurement.iter();
         Self {
             index,
             device,
@@ -46,7 +42,7 @@ impl<'a> DeviceRow<'a> {
             figures: lesser_figures(device, &figures),
             probe,
             probe_notes,
-            speeds: speeds
+            speeds: (measured.flat_map(Measurement::figures))
                 .map(|(it, value)| (it.label(), it.with_unit(value)))
                 .collect(),
         }
@@ -55,9 +51,7 @@ impl<'a> DeviceRow<'a> {
 
 fn lesser_figures(device: &Device, figures: &Figures) -> Vec<String> {
     let units = figures.compute_units.map(|count| format!("{count} CU"));
-    let clock = figures
-        .max_clock_hertz
-        .map(|hertz| format!("{} MHz", hertz / 1_000_000));
+    let clock = (figures.max_clock_hertz).map(|hertz| format!("{} MHz", hertz / 1_000_000));
     let link = device.link().map(|link| format!("PCIe {link}"));
     let link = link.or_else(|| device.is_asleep().then(|| "asleep".into()));
     [units, clock, link].into_iter().flatten().collect()

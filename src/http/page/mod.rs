@@ -6,6 +6,7 @@ mod driver;
 use std::io;
 
 use askama::Template;
+use itertools::Itertools;
 
 use crate::health::{Event, EventLog, Problem, Status, Verdict};
 use crate::model::units::{ago, counted, long_time};
@@ -47,23 +48,13 @@ impl Page<'_> {
     /// The index of the problem's device, to link to its row.
     fn row_of(&self, problem: &Problem) -> Option<usize> {
         let card = problem.subject.labels()?;
-        self.snapshot
-            .devices
-            .iter()
-            .position(|device| card.place() == device.place())
+        let mut devices = self.snapshot.devices.iter();
+        devices.position(|device| card.place() == device.place())
     }
 
     /// Each part, and whether it stands between backticks.
     fn parts<'t>(&self, text: &'t str) -> impl Iterator<Item = (&'t str, bool)> {
         text.split('`').zip([false, true].into_iter().cycle())
-    }
-
-    fn age(&self, problem: &Problem) -> String {
-        long_time(problem.stood_for())
-    }
-
-    fn when(&self, event: &Event) -> String {
-        ago(event.at, self.now)
     }
 }
 
@@ -75,20 +66,15 @@ pub fn render(
 ) -> io::Result<String> {
     let (now, snapshot) = (Timestamp::now(), &verdict.snapshot);
     let (status, headline) = headline(verdict);
-    let mut devices: Vec<_> = (snapshot.devices.iter().enumerate())
-        .map(|(index, device)| DeviceRow::new(index, device, verdict, now))
-        .collect();
-    devices.sort_by_key(|row| row.status);
-    let mut drivers: Vec<_> = (snapshot.drivers.iter())
-        .map(|driver| DriverRow::new(driver, verdict, now))
-        .collect();
-    drivers.sort_by_key(|row| row.status);
+    let devices = (snapshot.devices.iter().enumerate())
+        .map(|(index, device)| DeviceRow::new(index, device, verdict, now));
+    let drivers = (snapshot.drivers.iter()).map(|driver| DriverRow::new(driver, verdict, now));
     let page = Page {
         host: crate::os::host_name(),
         status,
         headline,
-        devices,
-        drivers,
+        devices: devices.sorted_by_key(|row| row.status).collect(),
+        drivers: drivers.sorted_by_key(|row| row.status).collect(),
         problems: &verdict.problems,
         doubts: verdict.readiness().doubts(),
         events: events.all().iter().rev().take(EVENTS_SHOWN).collect(),
