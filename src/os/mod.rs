@@ -9,6 +9,9 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 pub use read::*;
 #[cfg(unix)]
 pub use unix::*;
@@ -22,6 +25,13 @@ pub struct Spawned {
     pub channel: Channel,
     /// Its standard output and error together.
     pub output: Output,
+}
+
+/// A worker's side of `spawn`.
+pub struct Attached<C> {
+    pub channel: C,
+    /// Set when the parent asks, so that a worker can leave the driver between two calls.
+    pub asked_to_stop: Arc<AtomicBool>,
 }
 
 /// Of all cores together, since the boot.

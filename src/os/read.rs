@@ -19,10 +19,8 @@ pub fn read_file(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let file = open_to_read(path)?;
     file.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        return Err(io::Error::other(format!(
-            "it is larger than {}",
-            units::bytes(limit)
-        )));
+        let limit = units::bytes(limit);
+        return Err(io::Error::other(format!("it is larger than {limit}")));
     }
     Ok(bytes)
 }
@@ -56,11 +54,8 @@ pub fn try_writing_in(folder: &Path) -> io::Result<()> {
 
 /// Tries the folder, or where it would be made, without making it.
 pub fn why_unwritable(folder: &Path) -> Option<Text> {
-    let existing = folder
-        .ancestors()
-        .find(|path| path.exists())
-        .unwrap_or(Path::new("."));
-    let error = try_writing_in(existing).err()?;
+    let existing = folder.ancestors().find(|path| path.exists());
+    let error = try_writing_in(existing.unwrap_or(Path::new("."))).err()?;
     Some(format!("{} cannot be written: {error}", folder.display()).into())
 }
 

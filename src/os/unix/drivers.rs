@@ -6,6 +6,8 @@ use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::libraries::Folders;
 use crate::model::{Driver, Source, Text};
 use crate::os::driver_list::{distinct, from_library};
@@ -72,11 +74,8 @@ impl Search {
             None => from_folder(&folder)?,
         };
         let listed = self.filenames.iter().flat_map(std::env::split_paths);
-        found.extend(
-            listed
-                .filter(|path| path != Path::new(""))
-                .map(named_by_file),
-        );
+        let listed = listed.filter(|path| path != Path::new(""));
+        found.extend(listed.map(named_by_file));
         let folders = Folders::read();
         Ok(distinct(found, LOADER, |library| folders.locate(library)))
     }
@@ -98,10 +97,7 @@ fn from_folder(folder: &Path) -> io::Result<Vec<Driver>> {
         Err(error) if is_own_trouble(&error) => return Err(error),
         Err(_) => return Ok(Vec::new()),
     };
-    let mut files = Vec::new();
-    for entry in entries {
-        files.push(entry?.path());
-    }
+    let mut files: Vec<_> = entries.map_ok(|entry| entry.path()).try_collect()?;
     files.retain(|file| file.extension() == Some("icd".as_ref()) && !file.is_dir());
     files.sort_by(|a, b| a.file_stem().cmp(&b.file_stem()));
     let drivers = files.into_iter().map(from_icd_file);
@@ -110,7 +106,10 @@ fn from_folder(folder: &Path) -> io::Result<Vec<Driver>> {
 
 /// None for a file that was removed while the folder was read.
 fn from_icd_file(file: PathBuf) -> io::Result<Option<Driver>> {
-    let name = Text::new(file.file_stem().unwrap_or_default().to_string_lossy());
+    let mut name = Text::new(file.file_stem().unwrap_or_default().to_string_lossy());
+    if name.is_empty() {
+        name = "unknown".into();
+    }
     let skipped = |cause: &str| {
         let file = file.display();
         Source::BadIcdFile(format!("loaders skip {file} because {cause}").into())
@@ -127,20 +126,13 @@ fn from_icd_file(file: PathBuf) -> io::Result<Option<Driver>> {
             Err(cause) => skipped(cause),
         },
     };
-    let name = if name.is_empty() {
-        "unknown".into()
-    } else {
-        name
-    };
     Ok(Some(Driver { name, source }))
 }
 
 /// Loaders take the first line to the letter, up to any NUL. ocl-icd ignores what follows it.
 fn named_library(content: &[u8]) -> Result<&OsStr, &'static str> {
-    let line = content
-        .split(|byte| b"\n\0".contains(byte))
-        .next()
-        .unwrap_or_default();
+    let mut lines = content.split(|byte| b"\n\0".contains(byte));
+    let line = lines.next().unwrap_or_default();
     Err(match line {
         _ if content.trim_ascii().is_empty() => "it is empty",
         [] if content.starts_with(b"\n") => "it begins with a blank line",
@@ -160,10 +152,8 @@ fn named_by_file(library: PathBuf) -> Driver {
 }
 
 fn is_own_trouble(error: &io::Error) -> bool {
-    matches!(
-        error.raw_os_error(),
-        Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM)
-    )
+    let code = error.raw_os_error();
+    matches!(code, Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM))
 }
 
 #[cfg(test)]

@@ -76,16 +76,6 @@ pub fn may_use_device(node: &Path) -> bool {
     rustix::fs::access(node, Access::READ_OK | Access::WRITE_OK).is_ok()
 }
 
-/// None when this user may use the device node; else the id of its group.
-pub(super) fn group_barring(node: &Path) -> Option<u32> {
-    Some(
-        node.metadata()
-            .ok()
-            .filter(|_| !may_use_device(node))?
-            .gid(),
-    )
-}
-
 pub(super) fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }

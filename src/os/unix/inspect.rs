@@ -1,9 +1,10 @@
 //! Gathers the facts for `doctor`. Opens no device and loads no library.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::drivers::{LOADER, Search};
-use super::files::group_barring;
+use super::files::may_use_device;
 use super::libraries::Folders;
 use crate::model::facts::{BarredNode, Facts, UnregisteredLibrary};
 use crate::model::{Driver, GpuVendor, Source, Text};
@@ -39,7 +40,6 @@ pub fn setup_facts<'a>(sysfs: &Path, drivers: impl Iterator<Item = &'a Driver>) 
         _ => None,
     }))
     .collect();
-    let text_of = |name| Some(Text::new(std::env::var_os(name)?.to_string_lossy()));
     let nvidia = [NVIDIA_LIBRARY, "libcuda.so.1"].map(|name| folders.locate(name.as_ref()));
     Facts {
         has_loader: folders.locate(LOADER.as_ref()).is_some(),
@@ -51,7 +51,8 @@ pub fn setup_facts<'a>(sysfs: &Path, drivers: impl Iterator<Item = &'a Driver>) 
             .find_map(|file| nvidia_version(file)),
         lacks_nvidia_uvm: sysfs.join("module/nvidia").exists()
             && !sysfs.join("module/nvidia_uvm").exists(),
-        rusticl_enable: text_of("RUSTICL_ENABLE"),
+        rusticl_enable: std::env::var_os("RUSTICL_ENABLE")
+            .map(|it| Text::new(it.to_string_lossy())),
         user_cache_error: user_cache_error(),
         ..Facts::default()
     }
@@ -92,8 +93,9 @@ fn barred_nodes() -> Vec<BarredNode> {
         .into_iter()
         .flat_map(|folder| entries(folder.as_ref()));
     let barred = |path: PathBuf| {
-        Some(BarredNode {
-            group: group_name(group_barring(&path)?),
+        let group = path.metadata().ok()?.gid();
+        (!may_use_device(&path)).then(|| BarredNode {
+            group: group_name(group),
             path,
         })
     };
@@ -121,13 +123,9 @@ fn is_dotted_number(word: &str) -> bool {
 }
 
 fn user_cache_error() -> Option<Text> {
-    let named = ["POCL_CACHE_DIR", "XDG_CACHE_HOME"]
-        .into_iter()
-        .find_map(variable);
-    match named
-        .map(PathBuf::from)
-        .or_else(|| Some(Path::new(&variable("HOME")?).join(".cache")))
-    {
+    let named = variable("POCL_CACHE_DIR").or_else(|| variable("XDG_CACHE_HOME"));
+    let in_home = || Some(Path::new(&variable("HOME")?).join(".cache"));
+    match named.map(PathBuf::from).or_else(in_home) {
         Some(folder) => why_unwritable(&folder),
         None => Some("neither HOME nor XDG_CACHE_HOME is set".into()),
     }

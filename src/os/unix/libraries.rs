@@ -13,18 +13,12 @@ pub struct Folders(Vec<PathBuf>);
 impl Folders {
     pub fn read() -> Self {
         let from_environment = variable("LD_LIBRARY_PATH");
-        let mut folders: Vec<_> = from_environment
-            .iter()
-            .flat_map(std::env::split_paths)
-            .collect();
+        let mut folders = Vec::from_iter(from_environment.iter().flat_map(std::env::split_paths));
         let files = entries("/etc/ld.so.conf.d".as_ref()).chain(["/etc/ld.so.conf".into()]);
         for text in files.filter_map(read_text) {
             let lines = text.lines().map(str::trim);
-            folders.extend(
-                lines
-                    .filter(|line| line.starts_with('/'))
-                    .map(PathBuf::from),
-            );
+            let paths = lines.filter(|line| line.starts_with('/'));
+            folders.extend(paths.map(PathBuf::from));
         }
         folders.extend(BUILT_IN.map(PathBuf::from));
         Self(folders)
@@ -35,10 +29,8 @@ impl Folders {
         if library.as_encoded_bytes().contains(&b'/') {
             return Some(PathBuf::from(library)).filter(|path| path.exists());
         }
-        self.0
-            .iter()
-            .map(|folder| folder.join(library))
-            .find(|path| path.exists())
+        let mut paths = self.0.iter().map(|folder| folder.join(library));
+        paths.find(|path| path.exists())
     }
 
     /// As `find`, with every link followed.

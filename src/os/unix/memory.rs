@@ -30,9 +30,7 @@ const V2: Controller = Controller {
 
 /// The least of what the host and each enclosing cgroup have left.
 pub fn memory_headroom(sysfs: &Path) -> Option<u64> {
-    let host = Meminfo::current()
-        .ok()
-        .and_then(|memory| memory.mem_available);
+    let host = Meminfo::current().ok().and_then(|it| it.mem_available);
     let membership = Process::myself().and_then(|own| own.cgroups());
     let membership = membership.map_or(Vec::new(), |groups| groups.0);
     // In a container `sysfs` may be the host's, which does not show this cgroup at its path.
@@ -48,9 +46,9 @@ fn cgroup_headroom(sysfs: &Path, membership: &[ProcessCGroup]) -> Option<u64> {
             _ => return None,
         };
         let groups = Path::new(group.pathname.trim_start_matches('/')).ancestors();
-        let folders = groups.map(|group| sysfs.join(controller.mount).join(group));
-        folders
-            .filter_map(|folder| controller.headroom(&folder))
+        let mount = sysfs.join(controller.mount);
+        groups
+            .filter_map(|group| controller.headroom(&mount.join(group)))
             .min()
     };
     membership.iter().filter_map(of_group).min()

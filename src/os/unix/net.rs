@@ -5,7 +5,6 @@ use std::net::TcpListener;
 
 use anyhow::{Context, ensure};
 use listenfd::ListenFd;
-use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 use socket2::Socket;
 
@@ -45,8 +44,5 @@ pub fn descriptor_limit() -> Option<u64> {
 }
 
 pub fn is_out_of_descriptors(error: &io::Error) -> bool {
-    matches!(
-        Errno::from_io_error(error),
-        Some(Errno::MFILE | Errno::NFILE)
-    )
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
 }

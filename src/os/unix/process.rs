@@ -3,18 +3,17 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use procfs::process::Process;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 
 use super::boot_id;
-use crate::os::Spawned;
+use crate::os::{Attached, Spawned};
 
 pub type Channel = tokio::net::UnixStream;
 pub type Output = tokio::net::unix::pipe::Receiver;
@@ -32,11 +31,11 @@ pub fn own_program() -> io::Result<tokio::process::Command> {
 pub async fn spawn(mut command: tokio::process::Command) -> io::Result<Spawned> {
     let (channel, theirs) = UnixStream::pair()?;
     channel.set_nonblocking(true)?;
-    let channel = tokio::net::UnixStream::from_std(channel)?;
+    let channel = Channel::from_std(channel)?;
     let (output, printed) = io::pipe()?;
-    let output = tokio::net::unix::pipe::Receiver::from_owned_fd(output.into())?;
+    let output = Output::from_owned_fd(output.into())?;
     let child = command
-        .stdin(Stdio::from(std::os::fd::OwnedFd::from(theirs)))
+        .stdin(OwnedFd::from(theirs))
         .stdout(printed.try_clone()?)
         .stderr(printed)
         .process_group(0)
@@ -98,14 +97,7 @@ pub fn process_identity(id: u32) -> Option<String> {
     Some(format!("{}/{}", boot_id(), process.stat().ok()?.starttime))
 }
 
-/// A worker's side of `spawn`.
-pub struct Attached {
-    pub channel: UnixStream,
-    /// Set by SIGTERM, so that a worker can leave the driver between two calls.
-    pub asked_to_stop: Arc<AtomicBool>,
-}
-
-pub fn become_worker() -> io::Result<Attached> {
+pub fn become_worker() -> io::Result<Attached<UnixStream>> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     // Off descriptor 0, where a driver might read from it or hand it to a linker.
     let channel = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);

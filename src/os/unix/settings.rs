@@ -1,5 +1,6 @@
 //! The service's settings file.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::str::Chars;
 
@@ -25,11 +26,11 @@ pub fn service_settings() -> ServiceSettings {
 
 /// As systemd 254 reads an `EnvironmentFile`. The dotenv crates all differ from it, in `$`, `#` or quotes.
 fn parse(file: &str) -> ServiceSettings {
-    let (mut settings, mut text) = (ServiceSettings::default(), file);
+    let (mut variables, mut ignored, mut text) = (BTreeMap::new(), Vec::new(), file);
     loop {
         text = text.trim_start_matches(|c| BLANKS.contains(&c) || LINE_ENDS.contains(&c));
         let Some(line) = text.split(LINE_ENDS).next().filter(|line| !line.is_empty()) else {
-            return settings;
+            return ServiceSettings { variables, ignored };
         };
         let number = 1 + file[..file.len() - text.len()].matches('\n').count();
         let origin = format!("{DEFAULTS_FILE}, line {number}");
@@ -37,7 +38,7 @@ fn parse(file: &str) -> ServiceSettings {
         let is_comment = bare.is_empty() || bare.starts_with(['#', ';']);
         let Some((name, _)) = line.split_once('=').filter(|_| !is_comment) else {
             let why = format!("{origin} has no effect: write NAME=VALUE, and not `{bare}`");
-            settings.ignored.extend((!is_comment).then_some(why));
+            ignored.extend((!is_comment).then_some(why));
             text = &text[line.len()..];
             continue;
         };
@@ -45,23 +46,18 @@ fn parse(file: &str) -> ServiceSettings {
         let (name, value) = (name.trim_matches(BLANKS), take_value(&mut rest));
         text = rest.as_str();
         if value.trim_end().contains(LINE_ENDS) {
-            settings.ignored.push(format!(
+            ignored.push(format!(
                 "{origin} does not close its quote, so lines after it have no effect"
             ));
         } else if value.starts_with("--") {
-            settings.ignored.push(format!("{origin} has no effect: in place of a flag, set the variable that --help gives for it"));
+            ignored.push(format!("{origin} has no effect: in place of a flag, set the variable that --help gives for it"));
         }
         if let Some(flaw) = flaw_of(name) {
             let name = name.trim_start_matches(BOM);
-            settings
-                .ignored
-                .push(format!("{origin} (`{name}`) has no effect: {flaw}"));
-        } else if let Some(earlier) = settings
-            .variables
-            .insert(name.into(), Variable { value, origin })
-        {
+            ignored.push(format!("{origin} (`{name}`) has no effect: {flaw}"));
+        } else if let Some(earlier) = variables.insert(name.into(), Variable { value, origin }) {
             let origin = earlier.origin;
-            settings.ignored.push(format!(
+            ignored.push(format!(
                 "{origin} has no effect: line {number} sets {name} again"
             ));
         }

@@ -17,12 +17,11 @@ pub fn process_metrics() -> Vec<MetricFamily> {
 }
 
 pub fn processor_ticks() -> Option<Ticks> {
-    let KernelStats {
-        total, cpu_time, ..
-    } = KernelStats::current().ok()?;
+    let stats = KernelStats::current().ok()?;
+    let total = stats.total;
     Some(Ticks {
         busy: total.user + total.nice + total.system,
         idle: total.idle + total.iowait.unwrap_or(0),
-        cores: cpu_time.len(),
+        cores: stats.cpu_time.len(),
     })
 }

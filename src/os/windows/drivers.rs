@@ -34,11 +34,7 @@ const DEVICE_CLASSES: &str = r"SYSTEM\CurrentControlSet\Control\Class";
 pub fn installed_drivers() -> io::Result<Vec<Driver>> {
     let mut libraries = Vec::new();
     for class in [GUID_DEVCLASS_DISPLAY, GUID_DEVCLASS_SOFTWARECOMPONENT] {
-        libraries.extend(
-            driver_keys(&class)?
-                .iter()
-                .filter_map(|key| library_of(key)),
-        );
+        libraries.extend(driver_keys(&class)?.into_iter().filter_map(library_of));
     }
     libraries.extend(registered()?);
     let named = variable(DRIVERS_VARIABLE).filter(|_| !is_elevated());
@@ -49,11 +45,8 @@ pub fn installed_drivers() -> io::Result<Vec<Driver>> {
         let name = library.file_stem().unwrap_or(library.as_os_str());
         from_library(Text::new(name.to_string_lossy().to_lowercase()), library)
     };
-    Ok(distinct(
-        libraries.into_iter().map(named).collect(),
-        LOADER,
-        locate,
-    ))
+    let found = libraries.into_iter().map(named).collect();
+    Ok(distinct(found, LOADER, locate))
 }
 
 /// The file that a name or a path leads to.
@@ -80,12 +73,10 @@ fn registered() -> io::Result<Vec<PathBuf>> {
     Ok(libraries)
 }
 
-fn library_of(driver_key: &OsStr) -> Option<PathBuf> {
-    let key = HKLM
-        .open_subkey(Path::new(DEVICE_CLASSES).join(driver_key))
-        .ok()?;
+fn library_of(driver_key: OsString) -> Option<PathBuf> {
+    let key = HKLM.open_subkey(Path::new(DEVICE_CLASSES).join(driver_key));
     // It is one string or a list, of which the loader takes the first.
-    let names: String = key.get_value("OpenCLDriverName").ok()?;
+    let names: String = key.ok()?.get_value("OpenCLDriverName").ok()?;
     Some(names.lines().next()?.into())
 }
 
@@ -132,11 +123,9 @@ fn driver_keys(class: &GUID) -> io::Result<Vec<OsString>> {
 /// It runs the library's own code.
 pub unsafe fn load_driver(library: &OsStr) -> Result<libloading::Library, libloading::Error> {
     // A driver's other libraries lie beside it. The flag is defined only for a whole path.
-    let is_whole = Path::new(library).is_absolute();
-    let flags = if is_whole {
-        LOAD_WITH_ALTERED_SEARCH_PATH
-    } else {
-        0
+    let flags = match Path::new(library).is_absolute() {
+        true => LOAD_WITH_ALTERED_SEARCH_PATH,
+        false => 0,
     };
     // SAFETY: passed on to the caller.
     unsafe { Library::load_with_flags(library, flags) }.map(Into::into)

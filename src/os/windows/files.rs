@@ -40,11 +40,9 @@ pub fn put_in_place(draft: NamedTempFile, path: &Path, _folder: &Path) -> io::Re
     }
     std::fs::rename(&draft, path).map_err(|error| {
         let _ = std::fs::remove_file(&draft);
+        let hint = format!("another program may have it open: {error}");
         match is_in_use(&error) {
-            true => io::Error::new(
-                error.kind(),
-                format!("another program may have it open: {error}"),
-            ),
+            true => io::Error::new(error.kind(), hint),
             false => error,
         }
     })

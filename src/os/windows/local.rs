@@ -50,10 +50,8 @@ impl LocalListener {
     pub async fn accept(&mut self) -> io::Result<LocalStream> {
         let connected = self.next.connect().await;
         // Also after an error: an instance serves one client, even one that has left.
-        let used = std::mem::replace(
-            &mut self.next,
-            options(self.audience).create(&self.pipe_name)?,
-        );
+        let next = options(self.audience).create(&self.pipe_name)?;
+        let used = std::mem::replace(&mut self.next, next);
         connected.map(|()| used)
     }
 }

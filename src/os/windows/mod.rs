@@ -57,10 +57,8 @@ unsafe fn own(handle: RawHandle) -> io::Result<OwnedHandle> {
 fn unguessable_name() -> io::Result<String> {
     let random = ring::rand::generate::<[u8; 16]>(&ring::rand::SystemRandom::new())
         .map_err(|_| io::Error::other("the system gives no random numbers"))?;
-    Ok(format!(
-        "{NAME}-{:032x}",
-        u128::from_ne_bytes(random.expose())
-    ))
+    let random = u128::from_ne_bytes(random.expose());
+    Ok(format!("{NAME}-{random:032x}"))
 }
 
 fn new_pipe_name() -> io::Result<String> {

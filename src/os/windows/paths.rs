@@ -22,9 +22,7 @@ pub fn personal_state_directory() -> Option<PathBuf> {
 
 /// For compiled kernels, the best first.
 pub fn cache_folders(state_directory: &Path) -> Vec<PathBuf> {
-    let state_directory = state_directory.is_dir().then(|| state_directory.into());
-    let bases = personal_state_directory()
-        .into_iter()
-        .chain(state_directory);
-    bases.map(|base| base.join("cache")).collect()
+    let mut bases = Vec::from_iter(personal_state_directory());
+    bases.extend(state_directory.is_dir().then(|| state_directory.into()));
+    bases.iter().map(|base| base.join("cache")).collect()
 }

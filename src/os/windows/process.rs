@@ -31,7 +31,7 @@ use windows_sys::Win32::System::Threading::{
 
 use super::usage::ProcessTimes;
 use super::{check, new_pipe_name, own, unguessable_name};
-use crate::os::Spawned;
+use crate::os::{Attached, Spawned};
 
 /// Names the event by which a worker is asked to stop.
 const STOP_EVENT_VARIABLE: &str = "OPENCL_WORKER_STOP_EVENT";
@@ -71,10 +71,9 @@ pub async fn spawn(mut command: Command) -> io::Result<Spawned> {
 /// Only a named pipe can be read without blocking a thread.
 async fn pipe() -> io::Result<(NamedPipeServer, File)> {
     let name = new_pipe_name()?;
-    let ours = (ServerOptions::new()
-        .first_pipe_instance(true)
-        .max_instances(1))
-    .create(&name)?;
+    let mut options = ServerOptions::new();
+    options.first_pipe_instance(true).max_instances(1);
+    let ours = options.create(&name)?;
     let theirs = File::options().read(true).write(true).open(&name)?;
     ours.connect().await?;
     Ok((ours, theirs))
@@ -96,14 +95,9 @@ impl ProcessGroup {
         // SAFETY: each call gets live values of the stated size, and each new handle has one owner.
         unsafe {
             let job = own(CreateJobObjectW(null(), null()))?;
-            let kind = JobObjectExtendedLimitInformation;
+            let (handle, kind) = (job.as_raw_handle(), JobObjectExtendedLimitInformation);
             let limits = (&raw const limits).cast();
-            check(SetInformationJobObject(
-                job.as_raw_handle(),
-                kind,
-                limits,
-                size,
-            ))?;
+            check(SetInformationJobObject(handle, kind, limits, size))?;
             let stop = own(CreateEventW(null(), 1, 0, event_name.as_ptr()))?;
             Ok(Self { job, stop })
         }
@@ -157,28 +151,17 @@ pub fn process_identity(id: u32) -> Option<String> {
     Some(times.started.as_micros().to_string())
 }
 
-/// A worker's side of `spawn`.
-pub struct Attached {
-    pub channel: File,
-    /// Set when the parent asks, so that a worker can leave the driver between two calls.
-    pub asked_to_stop: Arc<AtomicBool>,
-}
-
-pub fn become_worker() -> io::Result<Attached> {
+pub fn become_worker() -> io::Result<Attached<File>> {
     let channel = File::from(io::stdin().as_handle().try_clone_to_owned()?);
-    let event_name = std::env::var_os(STOP_EVENT_VARIABLE).unwrap_or_default();
-    let event_name = U16CString::from_os_str_truncate(event_name);
+    let name = std::env::var_os(STOP_EVENT_VARIABLE).unwrap_or_default();
+    let name = U16CString::from_os_str_truncate(name);
     // SAFETY: the name ends in NUL, and the new handle has one owner.
     let stop = unsafe {
         // A dialog would wait for a click that never comes.
         SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
         // Or a driver might read from the channel, or hand it to a linker.
         SetStdHandle(STD_INPUT_HANDLE, null_mut());
-        own(OpenEventW(
-            SYNCHRONIZATION_SYNCHRONIZE,
-            0,
-            event_name.as_ptr(),
-        ))?
+        own(OpenEventW(SYNCHRONIZATION_SYNCHRONIZE, 0, name.as_ptr()))?
     };
     let asked_to_stop = Arc::<AtomicBool>::default();
     let flag = Arc::clone(&asked_to_stop);

@@ -29,11 +29,8 @@ pub fn service_settings() -> ServiceSettings {
         let is_valid = !name.is_empty() && !name.contains(['=', '\0']) && !text.contains('\0');
         is_valid.then_some(text)
     };
-    for (name, value) in key
-        .iter()
-        .flat_map(|it| it.enum_values())
-        .map_while(Result::ok)
-    {
+    let values = key.iter().flat_map(|key| key.enum_values());
+    for (name, value) in values.map_while(Result::ok) {
         let origin = format!(r"HKLM\{SETTINGS}");
         match text_of(&name, value) {
             Some(value) => _ = settings.variables.insert(name, Variable { value, origin }),
