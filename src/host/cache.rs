@@ -1,6 +1,5 @@
 //! A folder in which drivers can keep compiled kernels. Without one, PoCL lists no device.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ impl Cache {
     pub fn find(state_directory: &Path) -> Result<Self, String> {
         let mut refusals = Vec::new();
         for folder in os::cache_folders(state_directory) {
-            match try_folder(&folder) {
+            match os::make_code_folder(&folder).and_then(|()| os::try_writing_in(&folder)) {
                 Ok(()) => return Ok(Self(folder)),
                 Err(error) => refusals.push(format!("{}: {error}", folder.display())),
             }
@@ -40,18 +39,13 @@ impl Cache {
 
     /// PoCL leaves an empty file without an ending at every start, and others when it is killed.
     pub fn sweep(&self) {
-        for entry in self.pocl().read_dir().into_iter().flatten().flatten() {
-            let path = entry.path();
+        for path in os::entries(&self.pocl()) {
+            let name = path.file_name().unwrap_or_default().as_encoded_bytes();
             let is_litter = |file: std::fs::Metadata| {
                 let age = file.modified().ok().and_then(|time| time.elapsed().ok());
                 (file.len() == 0 && path.extension().is_none()) || age > Some(ABANDONED_AFTER)
             };
-            if entry
-                .file_name()
-                .as_encoded_bytes()
-                .starts_with(b"tempfile_")
-                && entry.metadata().is_ok_and(is_litter)
-            {
+            if name.starts_with(b"tempfile_") && path.symlink_metadata().is_ok_and(is_litter) {
                 let _ = std::fs::remove_file(path);
             }
         }
@@ -60,9 +54,4 @@ impl Cache {
     fn pocl(&self) -> PathBuf {
         self.0.join("pocl")
     }
-}
-
-fn try_folder(folder: &Path) -> io::Result<()> {
-    os::make_code_folder(folder)?;
-    os::try_writing_in(folder)
 }

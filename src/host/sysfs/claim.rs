@@ -23,43 +23,31 @@ pub fn slot_at(sysfs: &Path, address: PciAddress, device: &Description) -> Optio
 }
 
 fn may_be(card: &PciDevice, device: &Description) -> bool {
-    let is_another_makers = card.text("vendor").is_some()
-        && device
-            .maker()
-            .is_some_and(|maker| card.maker() != Some(maker));
+    let is_another_makers =
+        card.text("vendor").is_some() && device.maker().is_some_and(|it| card.maker() != Some(it));
     let is_something_else = is_another_makers || card.is_gpu() == Some(false);
     card.folder.is_dir() && !(device.device_type == Some(DeviceType::Gpu) && is_something_else)
 }
 
 /// Every card that the device may be. `claim` is the address as its driver gave it.
 pub fn slots_of(sysfs: &Path, device: &Description, claim: Option<PciAddress>) -> Vec<PciDevice> {
-    let addresses = match (device.pci_address, claim) {
-        (Some(address), _) => vec![address],
-        (None, Some(claim)) => in_every_domain(sysfs, claim, device),
-        (None, None) => of_its_maker(sysfs, device),
+    let addresses = match (device.pci_address, claim, device.maker()) {
+        (Some(address), ..) => vec![address],
+        (None, Some(claim), _) => in_every_domain(sysfs, claim, device),
+        (None, None, Some(maker)) if !device.is_cpu() => (all(sysfs).iter())
+            .filter(|card| card.maker() == Some(maker))
+            .map(|card| card.address)
+            .collect(),
+        (None, None, _) => Vec::new(),
     };
-    addresses
-        .into_iter()
-        .filter_map(|address| slot_at(sysfs, address, device))
-        .collect()
-}
-
-fn of_its_maker(sysfs: &Path, device: &Description) -> Vec<PciAddress> {
-    let Some(maker) = device.maker().filter(|_| !device.is_cpu()) else {
-        return Vec::new();
-    };
-    let cards = all(sysfs).into_iter();
-    cards
-        .filter(|card| card.maker() == Some(maker))
-        .map(|card| card.address)
-        .collect()
+    let slot = |address| slot_at(sysfs, address, device);
+    addresses.into_iter().filter_map(slot).collect()
 }
 
 fn in_every_domain(sysfs: &Path, claim: PciAddress, device: &Description) -> Vec<PciAddress> {
-    let addresses = all(sysfs)
+    all(sysfs)
         .into_iter()
-        .map(|card| claim.in_domain(card.address.domain()));
-    addresses
+        .map(|card| claim.in_domain(card.address.domain()))
         .dedup()
         .filter(|&address| slot_at(sysfs, address, device).is_some())
         .collect()
@@ -84,9 +72,9 @@ pub fn settle_domains(sysfs: &Path, devices: Vec<&mut Description>) {
                 .unwrap_or_default(),
         };
         let mut addresses = addresses.into_iter();
-        devices
-            .into_iter()
-            .for_each(|device| device.pci_address = addresses.next());
+        for device in devices {
+            device.pci_address = addresses.next();
+        }
     }
 }
 
@@ -104,12 +92,8 @@ pub fn kfd_nodes(sysfs: &Path) -> Vec<(PathBuf, PciAddress)> {
         let properties = read_text(folder.join("properties"))?;
         let number = |name| os::field(&properties, name);
         let place = number("location_id")?;
-        let address = PciAddress::new(
-            number("domain")?,
-            place >> 8 & 0xff,
-            place >> 3 & 0x1f,
-            place & 7,
-        )?;
+        let (bus, device, function) = (place >> 8 & 0xff, place >> 3 & 0x1f, place & 7);
+        let address = PciAddress::new(number("domain")?, bus, device, function)?;
         Some((name(&folder)?.parse::<u32>().ok()?, (folder, address)))
     };
     let nodes = entries(&sysfs.join("class/kfd/kfd/topology/nodes"));

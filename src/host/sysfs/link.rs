@@ -11,21 +11,19 @@ const BRIDGE_CLASS: &str = "0x0604";
 /// lane (Intel).
 pub fn at_slot(device: &Path) -> Option<Link> {
     let card = top_of_card(device);
-    // A slot's maximum alone says nothing of what a card should reach.
-    fn least<T: Ord + Copy>(card: &Path, read: impl Fn(&Path) -> Option<T>) -> Option<T> {
-        let own = read(card)?;
-        Some(
-            bridge_above(card)
-                .and_then(read)
-                .map_or(own, |slots| own.min(slots)),
-        )
-    }
     Some(Link {
         width: width(card, "current_link_width")?,
         max_width: least(card, |port| width(port, "max_link_width")),
         speed: speed(card, "current_link_speed"),
         max_speed: least(card, |port| speed(port, "max_link_speed")),
     })
+}
+
+/// A slot's maximum alone says nothing of what a card should reach.
+fn least<T: Ord + Copy>(card: &Path, read: impl Fn(&Path) -> Option<T>) -> Option<T> {
+    let own = read(card)?;
+    let slots = bridge_above(card).and_then(read);
+    Some(slots.map_or(own, |slots| own.min(slots)))
 }
 
 /// A switch on the card is two bridges of the GPU's own vendor, with a port above them.
@@ -61,11 +59,8 @@ pub fn is_bridge(device: &Path) -> bool {
 
 /// From `16.0 GT/s PCIe`, or an older kernel's `8 GT/s`.
 fn speed(port: &Path, file: &str) -> Option<u32> {
-    let gigatransfers: f32 = read_text(port.join(file))?
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()?;
+    let text = read_text(port.join(file))?;
+    let gigatransfers: f32 = text.split_whitespace().next()?.parse().ok()?;
     (1.0..1000.0)
         .contains(&gigatransfers)
         .then_some((gigatransfers * 1e3) as u32)

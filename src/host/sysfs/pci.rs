@@ -97,11 +97,8 @@ impl PciDevice {
             let (first, last) = range.split_once('-').unwrap_or((range, range));
             Some(first.parse().ok()?..=last.parse().ok()?)
         };
-        self.text("local_cpulist")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(range)
-            .collect()
+        let list = self.text("local_cpulist").unwrap_or_default();
+        list.split(',').filter_map(range).collect()
     }
 
     /// Its names in `/dev/dri`.
@@ -126,13 +123,10 @@ impl PciDevice {
     fn runtime(&self) -> Option<GpuVendor> {
         let is_no_apu = || {
             let has_own_switch = |card: PathBuf| link::top_of_card(&card) != card;
+            let text = |file| self.text(file);
             self.folder.join("board_info").exists()
-                || self
-                    .text("mem_info_vram_vendor")
-                    .is_some_and(|it| &*it != "unknown")
-                || self
-                    .text("class")
-                    .is_some_and(|it| it.starts_with(ACCELERATOR_CLASS))
+                || text("mem_info_vram_vendor").is_some_and(|it| &*it != "unknown")
+                || text("class").is_some_and(|it| it.starts_with(ACCELERATOR_CLASS))
                 || self.folder.canonicalize().is_ok_and(has_own_switch)
         };
         match &*self.kernel_driver()? {

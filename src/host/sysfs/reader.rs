@@ -33,7 +33,7 @@ impl BusReader {
             ..BusReading::default()
         };
         // First, or a known card that returns during this reading would pass for a stranger.
-        let cards = all(sysfs);
+        let mut cards = all(sysfs);
         for device in devices.iter().filter(|_| pci_devices(sysfs).is_dir()) {
             let sysfs = sysfs.to_owned();
             let description = device.description.clone();
@@ -45,10 +45,9 @@ impl BusReader {
                 claim::slot_at(&sysfs, address, &description)
                     .map_or(Bus::Absent, |card| Bus::Occupied(card.slot(address)))
             });
-            reading.devices.extend(
-                bus.or_else(|| self.last.devices.remove(&handle))
-                    .map(|bus| (handle, bus)),
-            );
+            if let Some(bus) = bus.or_else(|| self.last.devices.remove(&handle)) {
+                reading.devices.insert(handle, bus);
+            }
         }
 
         let known = devices.iter().filter(|it| !it.is_unconfirmed());
@@ -57,20 +56,12 @@ impl BusReader {
             .collect();
         let known_ids: Vec<_> = slots.iter().filter_map(|slot| slot.ids.clone()).collect();
         let lists_a_gpu = (devices.iter()).any(|it| it.is_present() && it.description.is_gpu());
-        for card in cards
-            .into_iter()
-            .filter(|card| slots.iter().all(|slot| slot.address != card.address))
-        {
+        cards.retain(|card| slots.iter().all(|slot| slot.address != card.address));
+        for card in cards {
             let (address, known_ids) = (card.address, known_ids.clone());
             let gpu = self.ask(address, move || card.as_unlisted(&known_ids, lists_a_gpu));
-            let last = || {
-                self.last
-                    .unlisted
-                    .iter()
-                    .find(|gpu| gpu.address == address)
-                    .cloned()
-            };
-            reading.unlisted.extend(gpu.unwrap_or_else(last));
+            let last = self.last.unlisted.iter().find(|gpu| gpu.address == address);
+            reading.unlisted.extend(gpu.unwrap_or(last.cloned()));
         }
         self.last = reading.clone();
         reading
@@ -89,13 +80,9 @@ impl BusReader {
             card.number("unique_id").zip(card.number("serial_number"))
         });
         let earlier = || {
-            let old = known
-                .iter()
-                .find(|it| it.description.likeness() == device.likeness())?;
-            Some((
-                old.description.unique_id.clone(),
-                old.description.serial.clone(),
-            ))
+            let mut known = known.iter().map(|it| &it.description);
+            let old = known.find(|it| it.likeness() == device.likeness())?;
+            Some((old.unique_id.clone(), old.serial.clone()))
         };
         (device.unique_id, device.serial) = numbers.flatten().or_else(earlier).unwrap_or_default();
     }
@@ -127,11 +114,6 @@ impl BusReader {
 fn start_thread() -> Option<(Sender<Job>, JoinHandle<()>)> {
     let (sender, jobs) = mpsc::channel::<Job>();
     let work = move || jobs.into_iter().for_each(|job| job());
-    Some((
-        sender,
-        std::thread::Builder::new()
-            .name("sysfs".into())
-            .spawn(work)
-            .ok()?,
-    ))
+    let thread = std::thread::Builder::new().name("sysfs".into()).spawn(work);
+    Some((sender, thread.ok()?))
 }

@@ -52,17 +52,14 @@ impl PciDevice {
 
     /// ROCm's jobs keep theirs between two kernels too.
     pub fn has_queue(&self, sysfs: &Path) -> bool {
-        let own = kfd_nodes(sysfs)
-            .into_iter()
-            .filter(|(_, address)| address.first_function() == self.address);
-        let ids: Vec<u64> = own
+        let ids: Vec<u64> = (kfd_nodes(sysfs).into_iter())
+            .filter(|(_, address)| address.first_function() == self.address)
             .filter_map(|(node, _)| read_number(node.join("gpu_id")))
             .collect();
         let processes = entries(&sysfs.join("class/kfd/kfd/proc"));
         let mut queues = processes.flat_map(|process| entries(&process.join("queues")));
-        !ids.is_empty()
-            && queues
-                .any(|queue| read_number(queue.join("gpuid")).is_some_and(|id| ids.contains(&id)))
+        let is_its_own = |id| ids.contains(&id);
+        !ids.is_empty() && queues.any(|it| read_number(it.join("gpuid")).is_some_and(is_its_own))
     }
 
     /// Whether a part of an Intel GPU is at work for most of a moment, which this waits for.
@@ -79,10 +76,9 @@ impl PciDevice {
         let began = Instant::now();
         std::thread::sleep(REST_SAMPLE);
         let half = began.elapsed() / 2;
-        let mut rests = before
-            .iter()
-            .filter_map(|(before, file)| read(file)?.checked_sub(*before));
-        rests.any(|rest| rest < half)
+        (before.iter())
+            .filter_map(|(before, file)| read(file)?.checked_sub(*before))
+            .any(|rest| rest < half)
     }
 
     fn rest_counters(&self) -> Vec<PathBuf> {
