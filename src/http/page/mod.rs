@@ -9,8 +9,9 @@ use askama::Template;
 use itertools::Itertools;
 
 use crate::health::{Event, EventLog, Problem, Status, Verdict};
-use crate::model::units::{ago, counted, long_time};
+use crate::model::units::{ago, counted, in_words, long_time, short_time};
 use crate::model::{Snapshot, Text, Timestamp};
+use crate::properties::platform_name;
 use device::DeviceRow;
 use driver::DriverRow;
 
@@ -68,7 +69,7 @@ pub fn render(
     let (status, headline) = headline(verdict);
     let devices = (snapshot.devices.iter().enumerate())
         .map(|(index, device)| DeviceRow::new(index, device, verdict, now));
-    let drivers = (snapshot.drivers.iter()).map(|driver| DriverRow::new(driver, verdict, now));
+    let drivers = (snapshot.drivers.iter()).map(|driver| DriverRow::new(driver, verdict));
     let page = Page {
         host: crate::os::host_name(),
         status,
