@@ -3,8 +3,6 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use windows_sys::Win32::System::SystemInformation::GetTickCount64;
-use windows_sys::Win32::System::WindowsProgramming::QueryUnbiasedInterruptTime;
 use winreg::HKLM;
 
 const BOOT_COUNTER: &str =
@@ -21,17 +19,13 @@ pub fn boot_id() -> &'static str {
 
 /// How long the host has been awake since it booted.
 pub fn uptime() -> Duration {
-    let mut ticks = 0;
-    // SAFETY: it writes one number, and fails only for a null pointer.
-    unsafe { QueryUnbiasedInterruptTime(&raw mut ticks) };
-    from_ticks(ticks)
+    from_ticks(winsafe::QueryUnbiasedInterruptTime().unwrap_or(0))
 }
 
 /// How long the host has been suspended since it booted.
 pub fn time_asleep() -> Duration {
     let awake = uptime();
-    // SAFETY: it takes no argument.
-    Duration::from_millis(unsafe { GetTickCount64() }).saturating_sub(awake)
+    Duration::from_millis(winsafe::GetTickCount64()).saturating_sub(awake)
 }
 
 /// Windows counts time in units of 100 ns.

@@ -1,17 +1,13 @@
 //! The log: standard error, or the Application event log for the service.
 
 use std::io::{self, Write};
-use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tracing::Level;
-use widestring::U16CString;
-use windows_sys::Win32::System::EventLog::{
-    DeregisterEventSource, EVENTLOG_ERROR_TYPE, EVENTLOG_INFORMATION_TYPE, EVENTLOG_WARNING_TYPE,
-    RegisterEventSourceW, ReportEventW,
-};
+use winsafe::HEVENTLOG;
+use winsafe::co::EVENTLOG;
 
-use super::{NAME, check};
+use super::NAME;
 
 /// In the message file that `service_setup` registers, this event is only its text.
 const EVENT_ID: u32 = 1;
@@ -52,28 +48,11 @@ impl Write for EventWriter {
 
 pub(super) fn report(level: Level, text: &str) -> io::Result<()> {
     let kind = match level {
-        Level::ERROR => EVENTLOG_ERROR_TYPE,
-        Level::WARN => EVENTLOG_WARNING_TYPE,
-        _ => EVENTLOG_INFORMATION_TYPE,
+        Level::ERROR => EVENTLOG::ERROR_TYPE,
+        Level::WARN => EVENTLOG::WARNING_TYPE,
+        _ => EVENTLOG::INFORMATION_TYPE,
     };
-    let [name, text] = [NAME, text.trim_end()].map(U16CString::from_str_truncate);
-    // SAFETY: both strings end in NUL and outlive the calls, and the source is closed once.
-    unsafe {
-        let source = RegisterEventSourceW(null(), name.as_ptr());
-        check((!source.is_null()).into())?;
-        let reported = ReportEventW(
-            source,
-            kind,
-            0,
-            EVENT_ID,
-            null_mut(),
-            1,
-            0,
-            &text.as_ptr(),
-            null(),
-        );
-        let reported = check(reported);
-        DeregisterEventSource(source);
-        reported
-    }
+    HEVENTLOG::RegisterEventSource(None, NAME)
+        .and_then(|source| source.ReportEvent(kind, 0, EVENT_ID, None, &[text.trim_end()], &[]))
+        .map_err(|error| io::Error::from_raw_os_error(error.raw() as i32))
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
 use tokio::process::Command;
 use widestring::U16CString;
-use windows_sys::Win32::Foundation::{WAIT_OBJECT_0, WAIT_TIMEOUT};
+use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
 use windows_sys::Win32::Security::{
     GetSidSubAuthority, GetTokenInformation, TOKEN_MANDATORY_LABEL, TokenIntegrityLevel,
 };
@@ -24,12 +24,12 @@ use windows_sys::Win32::System::JobObjects::{
     JobObjectExtendedLimitInformation, SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_NO_WINDOW, CreateEventW, GetCurrentProcess, INFINITE, OpenEventW, OpenProcess,
-    PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE, SYNCHRONIZATION_SYNCHRONIZE, SetEvent,
-    TerminateProcess, WaitForSingleObject,
+    CREATE_NO_WINDOW, CreateEventW, INFINITE, OpenEventW, SYNCHRONIZATION_SYNCHRONIZE, SetEvent,
+    WaitForSingleObject,
 };
+use winsafe::{HPROCESS, co};
 
-use super::usage::ProcessTimes;
+use super::usage::start_time;
 use super::{check, new_pipe_name, own, unguessable_name};
 use crate::os::{Attached, Spawned};
 
@@ -140,15 +140,10 @@ pub fn only_awaits_a_processor(_: u32) -> bool {
 
 /// Tells a process from every other that has or had its id. None when it has ended.
 pub fn process_identity(id: u32) -> Option<String> {
-    let rights = PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE;
-    // SAFETY: the new handle has one owner, and is open while it is waited on.
-    let (process, waited) = unsafe {
-        let process = own(OpenProcess(rights, 0, id)).ok()?;
-        let waited = WaitForSingleObject(process.as_raw_handle(), 0);
-        (process, waited)
-    };
-    let times = ProcessTimes::of(process.as_handle()).filter(|_| waited == WAIT_TIMEOUT)?;
-    Some(times.started.as_micros().to_string())
+    let rights = co::PROCESS::QUERY_LIMITED_INFORMATION | co::PROCESS::SYNCHRONIZE;
+    let process = HPROCESS::OpenProcess(rights, false, id).ok()?;
+    let is_running = process.WaitForSingleObject(Some(0)) == Ok(co::WAIT::TIMEOUT);
+    is_running.then_some(start_time(&process)?.as_micros().to_string())
 }
 
 pub fn become_worker() -> io::Result<Attached<File>> {
@@ -183,8 +178,7 @@ pub fn is_tied_to(_parent: u32) -> bool {
 
 /// Ends the process without telling its libraries, in which drivers crash and hang.
 pub fn exit_at_once(status: i32) -> ! {
-    // SAFETY: the handle stands for this process.
-    unsafe { TerminateProcess(GetCurrentProcess(), status as u32) };
+    let _ = HPROCESS::GetCurrentProcess().TerminateProcess(status as u32);
     std::process::abort()
 }
 

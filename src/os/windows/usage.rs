@@ -1,20 +1,13 @@
 //! What the host and this process use.
 
-use std::os::windows::io::{AsRawHandle, BorrowedHandle};
 use std::path::Path;
 use std::time::Duration;
 
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{Counter, Gauge};
-use windows_sys::Win32::Foundation::FILETIME;
-use windows_sys::Win32::System::ProcessStatus::{GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
-use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
-use windows_sys::Win32::System::Threading::{
-    GetCurrentProcess, GetProcessHandleCount, GetProcessTimes, GetSystemTimes,
-};
+use winsafe::HPROCESS;
 
-use super::check;
 use super::clock::from_ticks;
 use crate::model::Text;
 use crate::os::{Ticks, variable};
@@ -24,66 +17,31 @@ const FROM_1601_TO_1970: Duration = Duration::from_secs(11_644_473_600);
 const MAX_HANDLES: u32 = 1 << 24;
 
 pub fn host_name() -> Text {
-    Text::new(
-        variable("COMPUTERNAME")
-            .unwrap_or_default()
-            .to_string_lossy(),
-    )
-}
-
-fn ticks(time: FILETIME) -> u64 {
-    u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)
+    let name = variable("COMPUTERNAME").unwrap_or_default();
+    Text::new(name.to_string_lossy())
 }
 
 pub fn processor_ticks() -> Option<Ticks> {
-    let [mut idle, mut kernel, mut user] = [FILETIME::default(); 3];
-    // SAFETY: it writes the three values.
-    check(unsafe { GetSystemTimes(&raw mut idle, &raw mut kernel, &raw mut user) }).ok()?;
+    let (idle, kernel, user) = winsafe::GetSystemTimes().ok()?;
+    let [idle, kernel, user] = [idle, kernel, user].map(u64::from);
     Some(Ticks {
         // The kernel's time includes the idle time.
-        busy: (ticks(kernel) + ticks(user)).saturating_sub(ticks(idle)),
-        idle: ticks(idle),
+        busy: (kernel + user).saturating_sub(idle),
+        idle,
         cores: std::thread::available_parallelism().ok()?.get(),
     })
 }
 
 /// The less of the free memory and of what may still be committed.
 pub fn memory_headroom(_sysfs: &Path) -> Option<u64> {
-    let mut memory = MEMORYSTATUSEX {
-        dwLength: size_of::<MEMORYSTATUSEX>() as u32,
-        ..MEMORYSTATUSEX::default()
-    };
-    // SAFETY: `memory` tells its own size.
-    check(unsafe { GlobalMemoryStatusEx(&raw mut memory) }).ok()?;
+    let memory = winsafe::GlobalMemoryStatusEx().ok()?;
     Some(memory.ullAvailPhys.min(memory.ullAvailPageFile))
 }
 
-pub(super) struct ProcessTimes {
-    /// Since 1970.
-    pub started: Duration,
-    processor: Duration,
-}
-
-impl ProcessTimes {
-    pub fn of(process: BorrowedHandle) -> Option<Self> {
-        let [mut start, mut end, mut kernel, mut user] = [FILETIME::default(); 4];
-        let process = process.as_raw_handle();
-        // SAFETY: the handle is open, and it writes the four values.
-        check(unsafe {
-            GetProcessTimes(
-                process,
-                &raw mut start,
-                &raw mut end,
-                &raw mut kernel,
-                &raw mut user,
-            )
-        })
-        .ok()?;
-        Some(Self {
-            started: from_ticks(ticks(start)).saturating_sub(FROM_1601_TO_1970),
-            processor: from_ticks(ticks(kernel) + ticks(user)),
-        })
-    }
+/// Since 1970.
+pub(super) fn start_time(process: &HPROCESS) -> Option<Duration> {
+    let (start, ..) = process.GetProcessTimes().ok()?;
+    Some(from_ticks(start.into()).saturating_sub(FROM_1601_TO_1970))
 }
 
 /// The prometheus crate reads these only on Linux.
@@ -92,25 +50,14 @@ pub fn process_metrics() -> Vec<MetricFamily> {
 }
 
 fn read_process_metrics() -> Option<Vec<MetricFamily>> {
-    let (mut memory, mut handles) = (PROCESS_MEMORY_COUNTERS::default(), 0);
-    // SAFETY: the handle stands for this process and is never closed. Each call gets a live value.
-    let times = unsafe {
-        let process = GetCurrentProcess();
-        check(GetProcessMemoryInfo(
-            process,
-            &raw mut memory,
-            size_of_val(&memory) as u32,
-        ))
-        .ok()?;
-        check(GetProcessHandleCount(process, &raw mut handles)).ok()?;
-        ProcessTimes::of(BorrowedHandle::borrow_raw(process))?
-    };
-    let processor = Counter::new(
-        "process_cpu_seconds_total",
-        "Processor time, in user and kernel mode.",
-    )
-    .ok()?;
-    processor.inc_by(times.processor.as_secs_f64());
+    let process = HPROCESS::GetCurrentProcess();
+    let memory = process.GetProcessMemoryInfo().ok()?;
+    let handles = process.GetProcessHandleCount().ok()?;
+    let (.., kernel, user) = process.GetProcessTimes().ok()?;
+    let started = start_time(&process)?.as_secs_f64();
+    let help = "Processor time, in user and kernel mode.";
+    let processor = Counter::new("process_cpu_seconds_total", help).ok()?;
+    processor.inc_by(from_ticks(u64::from(kernel) + u64::from(user)).as_secs_f64());
     let mut families = processor.collect();
     for (name, help, value) in [
         ("open_fds", "Open handles.", handles.into()),
@@ -129,11 +76,7 @@ fn read_process_metrics() -> Option<Vec<MetricFamily>> {
             "The committed private memory.",
             memory.PagefileUsage as f64,
         ),
-        (
-            "start_time_seconds",
-            "When the process started.",
-            times.started.as_secs_f64(),
-        ),
+        ("start_time_seconds", "When the process started.", started),
     ] {
         let gauge = Gauge::new(format!("process_{name}"), help).ok()?;
         gauge.set(value);
