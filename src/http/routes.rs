@@ -15,6 +15,7 @@ use super::page::{CONTENT_POLICY, STYLESHEET, Style};
 pub type Response = hyper::Response<Full<Bytes>>;
 
 const METRICS: &str = "text/plain; version=0.0.4; charset=utf-8";
+const HTML: &str = "text/html; charset=utf-8";
 const JSON: &str = "application/json";
 const TEXT: &str = "text/plain; charset=utf-8";
 
@@ -74,10 +75,7 @@ fn serve(
             with(response, header::VARY, "Accept-Encoding")
         }
         Route::Page => {
-            let response = whole(
-                "text/html; charset=utf-8",
-                content.get(Document::Page(style))?,
-            );
+            let response = whole(HTML, content.get(Document::Page(style))?);
             let response = with(response, header::CACHE_CONTROL, "no-store");
             with(response, header::CONTENT_SECURITY_POLICY, CONTENT_POLICY)
         }
