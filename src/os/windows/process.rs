@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
 use tokio::process::Command;
 use widestring::U16CString;
-use windows_sys::Win32::Foundation::{WAIT_OBJECT_0, WAIT_TIMEOUT};
+use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
 use windows_sys::Win32::Security::{
     GetSidSubAuthority, GetTokenInformation, TOKEN_MANDATORY_LABEL, TokenIntegrityLevel,
 };
@@ -24,14 +24,14 @@ use windows_sys::Win32::System::JobObjects::{
     JobObjectExtendedLimitInformation, SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_NO_WINDOW, CreateEventW, GetCurrentProcess, INFINITE, OpenEventW, OpenProcess,
-    PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE, SYNCHRONIZATION_SYNCHRONIZE, SetEvent,
-    TerminateProcess, WaitForSingleObject,
+    CREATE_NO_WINDOW, CreateEventW, INFINITE, OpenEventW, SYNCHRONIZATION_SYNCHRONIZE, SetEvent,
+    WaitForSingleObject,
 };
+use winsafe::{HPROCESS, co};
 
-use super::usage::ProcessTimes;
+use super::usage::start_time;
 use super::{check, new_pipe_name, own, unguessable_name};
-use crate::os::Spawned;
+use crate::os::{Attached, Spawned};
 
 /// Names the event by which a worker is asked to stop.
 const STOP_EVENT_VARIABLE: &str = "OPENCL_WORKER_STOP_EVENT";
@@ -71,10 +71,9 @@ pub async fn spawn(mut command: Command) -> io::Result<Spawned> {
 /// Only a named pipe can be read without blocking a thread.
 async fn pipe() -> io::Result<(NamedPipeServer, File)> {
     let name = new_pipe_name()?;
-    let ours = (ServerOptions::new()
-        .first_pipe_instance(true)
-        .max_instances(1))
-    .create(&name)?;
+    let mut options = ServerOptions::new();
+    options.first_pipe_instance(true).max_instances(1);
+    let ours = options.create(&name)?;
     let theirs = File::options().read(true).write(true).open(&name)?;
     ours.connect().await?;
     Ok((ours, theirs))
@@ -96,14 +95,9 @@ impl ProcessGroup {
         // SAFETY: each call gets live values of the stated size, and each new handle has one owner.
         unsafe {
             let job = own(CreateJobObjectW(null(), null()))?;
-            let kind = JobObjectExtendedLimitInformation;
+            let (handle, kind) = (job.as_raw_handle(), JobObjectExtendedLimitInformation);
             let limits = (&raw const limits).cast();
-            check(SetInformationJobObject(
-                job.as_raw_handle(),
-                kind,
-                limits,
-                size,
-            ))?;
+            check(SetInformationJobObject(handle, kind, limits, size))?;
             let stop = own(CreateEventW(null(), 1, 0, event_name.as_ptr()))?;
             Ok(Self { job, stop })
         }
@@ -146,39 +140,23 @@ pub fn only_awaits_a_processor(_: u32) -> bool {
 
 /// Tells a process from every other that has or had its id. None when it has ended.
 pub fn process_identity(id: u32) -> Option<String> {
-    let rights = PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE;
-    // SAFETY: the new handle has one owner, and is open while it is waited on.
-    let (process, waited) = unsafe {
-        let process = own(OpenProcess(rights, 0, id)).ok()?;
-        let waited = WaitForSingleObject(process.as_raw_handle(), 0);
-        (process, waited)
-    };
-    let times = ProcessTimes::of(process.as_handle()).filter(|_| waited == WAIT_TIMEOUT)?;
-    Some(times.started.as_micros().to_string())
+    let rights = co::PROCESS::QUERY_LIMITED_INFORMATION | co::PROCESS::SYNCHRONIZE;
+    let process = HPROCESS::OpenProcess(rights, false, id).ok()?;
+    let is_running = process.WaitForSingleObject(Some(0)) == Ok(co::WAIT::TIMEOUT);
+    is_running.then_some(start_time(&process)?.as_micros().to_string())
 }
 
-/// A worker's side of `spawn`.
-pub struct Attached {
-    pub channel: File,
-    /// Set when the parent asks, so that a worker can leave the driver between two calls.
-    pub asked_to_stop: Arc<AtomicBool>,
-}
-
-pub fn become_worker() -> io::Result<Attached> {
+pub fn become_worker() -> io::Result<Attached<File>> {
     let channel = File::from(io::stdin().as_handle().try_clone_to_owned()?);
-    let event_name = std::env::var_os(STOP_EVENT_VARIABLE).unwrap_or_default();
-    let event_name = U16CString::from_os_str_truncate(event_name);
+    let name = std::env::var_os(STOP_EVENT_VARIABLE).unwrap_or_default();
+    let name = U16CString::from_os_str_truncate(name);
     // SAFETY: the name ends in NUL, and the new handle has one owner.
     let stop = unsafe {
         // A dialog would wait for a click that never comes.
         SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
         // Or a driver might read from the channel, or hand it to a linker.
         SetStdHandle(STD_INPUT_HANDLE, null_mut());
-        own(OpenEventW(
-            SYNCHRONIZATION_SYNCHRONIZE,
-            0,
-            event_name.as_ptr(),
-        ))?
+        own(OpenEventW(SYNCHRONIZATION_SYNCHRONIZE, 0, name.as_ptr()))?
     };
     let asked_to_stop = Arc::<AtomicBool>::default();
     let flag = Arc::clone(&asked_to_stop);
@@ -200,8 +178,7 @@ pub fn is_tied_to(_parent: u32) -> bool {
 
 /// Ends the process without telling its libraries, in which drivers crash and hang.
 pub fn exit_at_once(status: i32) -> ! {
-    // SAFETY: the handle stands for this process.
-    unsafe { TerminateProcess(GetCurrentProcess(), status as u32) };
+    let _ = HPROCESS::GetCurrentProcess().TerminateProcess(status as u32);
     std::process::abort()
 }
 
