@@ -73,7 +73,7 @@ impl Clear {
 
     fn changes(&self, monitor: &Monitor, verdict: &Verdict) -> anyhow::Result<Vec<Change>> {
         let (what, devices) = (self.what.as_ref(), monitor.state().devices());
-        let is_named = |name: &str| what.is_none_or(|what| what.text().eq_ignore_ascii_case(name));
+        let is_named = |name: &str| what.is_none_or(|what| what.is(name));
         let matches = |card: &Labels| what.is_none_or(|what| what.matches_labels(card));
         let drivers = devices.iter().map(|device| device.driver.clone());
         let drivers = drivers.filter(|name| is_named(name)).sorted().dedup();

@@ -10,7 +10,7 @@ use super::terminal::{self, or_dash};
 use super::values::duration;
 use crate::api::Serials;
 use crate::health::{Event, Subject};
-use crate::model::{Labels, Selector, Text, Timestamp};
+use crate::model::{Labels, Selector, Timestamp};
 use crate::monitor::Purpose;
 use crate::store::Access;
 use crate::{api, os};
@@ -44,7 +44,7 @@ impl Events {
         let mut events: Vec<_> = monitor.events().iter().collect();
         if let Some(only) = &self.only {
             let mut cards: Vec<_> = devices.iter().map(Labels::from).collect();
-            let is_a_driver = cards.iter().any(|card| names_driver(only, &card.driver));
+            let is_a_driver = cards.iter().any(|card| only.is(&card.driver));
             cards.retain(|card| only.matches_labels(card));
             events.retain(|event| is_named(&event.subject, only, &cards));
             if events.is_empty() && cards.is_empty() && !is_a_driver {
@@ -71,11 +71,7 @@ fn is_named(subject: &Subject, only: &Selector, cards: &[Labels]) -> bool {
         let is_same = |now: &Labels| now.has_identity_of(card) == Some(true);
         only.matches_labels(card) || cards.iter().any(is_same)
     };
-    subject.labels().is_some_and(is_of) || subject.driver().is_some_and(|it| names_driver(only, it))
-}
-
-fn names_driver(only: &Selector, driver: &Text) -> bool {
-    driver.eq_ignore_ascii_case(only.text())
+    subject.labels().is_some_and(is_of) || subject.driver().is_some_and(|it| only.is(it))
 }
 
 fn table(events: &[&Event], serials: &Serials) -> String {

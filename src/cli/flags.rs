@@ -176,8 +176,8 @@ impl Flags {
     /// Warns a user who has fallen back to a directory of their own that the service does not see it.
     pub fn rounds_to_change(&self) -> RoundSettings {
         let (rounds, service) = (self.rounds(Access::Write), self.directory(Access::Read));
-        if rounds.directory.path() != service.path() {
-            let (own, service) = (rounds.directory.path().display(), service.path().display());
+        if *rounds.directory != *service {
+            let (own, service) = (rounds.directory.display(), service.display());
             terminal::warn(&format!(
                 "using {own}, since this user may not write {service}. {} to reach the service.",
                 os::words::BECOME_ADMINISTRATOR

@@ -57,7 +57,7 @@ impl Forget {
 
     fn dropped(&self, monitor: &Monitor) -> Vec<Device> {
         let mut devices = monitor.state().devices().to_vec();
-        devices.retain(|it| !it.is_present() && !it.is_hidden_by_mig());
+        devices.retain(Device::is_absent);
         devices.retain(|it| self.what.as_ref().is_none_or(|what| what.matches(it)));
         devices
     }

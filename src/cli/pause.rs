@@ -68,7 +68,7 @@ impl Pause {
         let cards = monitor.as_ref().and_then(|monitor| self.cards(monitor));
         let until = Timestamp::now().plus(length);
         let hold = holds::place(&directory, &self.id, scope, until, cards)
-            .with_context(|| format!("cannot write the hold in {}", directory.path().display()))?;
+            .with_context(|| format!("cannot write the hold in {}", directory.display()))?;
         let settled = self.settle(&hold, &directory).await;
         match monitor.filter(|_| self.job) {
             Some(monitor) => print_problems(monitor, &hold).await?,
@@ -84,7 +84,7 @@ impl Pause {
         let mut cards = BTreeSet::new();
         for selector in Several::join(&self.only) {
             let named = held_cards::named_by(&selector, devices, sysfs);
-            let is_optional = self.job && selector.text().eq_ignore_ascii_case("cpu");
+            let is_optional = self.job && selector.is("cpu");
             if named.is_empty() && !is_optional {
                 terminal::warn(&format!(
                     "{selector} names no known card, so every card is held"
@@ -125,7 +125,7 @@ impl Pause {
 
 /// The hold as the daemon reads it. One of release 0.2.0 knows nothing of its cards.
 async fn seen_by_daemon(hold: &Hold, directory: &StateDirectory) -> anyhow::Result<Hold> {
-    let path = directory.path().display();
+    let path = directory.display();
     let is_it = |seen: &Hold| (&seen.name, seen.until) == (&hold.name, hold.until);
     match monitor::ask_daemon(directory).await {
         Ok(Some(answer)) => match answer.daemon.holds.into_iter().find(is_it) {

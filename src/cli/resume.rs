@@ -33,7 +33,7 @@ pub struct Resume {
 impl Resume {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<()> {
         let directory = flags.rounds_to_change().directory;
-        let (id, path) = (&self.id, directory.path().display());
+        let (id, path) = (&self.id, directory.display());
         let mut in_force = holds::in_force(&directory)?.into_iter();
         let lifted = in_force.find(|hold| *hold.name == *id.to_string().trim());
         holds::lift(&directory, id).with_context(|| format!("cannot remove the hold in {path}"))?;

@@ -36,7 +36,7 @@ pub async fn run(
     let server = http::Server::bind(web)?;
     let schedule = Schedule::new(&settings, fastrand::Rng::new());
     let monitor = DaemonMonitor::open(settings, &rounds).await?;
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), state_directory = %rounds.directory.path().display(), "started");
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), state_directory = %rounds.directory.display(), "started");
     log::remembered(monitor.knowledge.history.problems());
     let mut daemon = Daemon {
         monitor,

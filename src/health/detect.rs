@@ -174,10 +174,7 @@ fn of_device(
 /// What is wrong with a whole card is one problem, however many MIG instances it has.
 fn is_first_at_its_address(snapshot: &Snapshot, device: &Device) -> bool {
     let address = device.description.pci_address;
-    let mut present = snapshot
-        .devices
-        .iter()
-        .filter(|it| it.is_present() || it.is_hidden_by_mig());
+    let mut present = snapshot.devices.iter().filter(|it| !it.is_absent());
     let first = present.find(|it| address.is_some() && it.description.pci_address == address);
     first.is_none_or(|first| first.id == device.id)
 }

@@ -154,6 +154,11 @@ impl Device {
         self.live.loan != Loan::None && self.live.is_lent_to_mig && !self.is_present()
     }
 
+    /// Not listed, and not merely hidden by MIG.
+    pub fn is_absent(&self) -> bool {
+        !self.is_present() && !self.is_hidden_by_mig()
+    }
+
     pub fn may_be_hidden_by_mig(&self) -> bool {
         !self.is_present()
             && !self.is_passed_through()

@@ -32,7 +32,7 @@ impl Selector {
 
     pub fn matches_labels(&self, card: &Labels) -> bool {
         let mut numbers = card.serial.iter().chain(&card.unique_id);
-        numbers.any(|number| number.eq_ignore_ascii_case(&self.typed))
+        numbers.any(|number| self.is(number))
             || match &self.rule {
                 Rule::Type(wanted) => card.device_type == Some(*wanted),
                 Rule::Uuid(wanted) => card.uuid == Some(*wanted),
@@ -48,6 +48,11 @@ impl Selector {
 
     pub fn is_address(&self, address: PciAddress) -> bool {
         self.rule == Rule::Address(address)
+    }
+
+    /// Whether it was typed as this word, in any case.
+    pub fn is(&self, word: &str) -> bool {
+        self.typed.eq_ignore_ascii_case(word)
     }
 
     pub fn text(&self) -> &Text {

@@ -104,7 +104,7 @@ impl Server {
     /// Only the holder of the inventory's lock may make the sockets, since they replace any others.
     /// Where there are none, commands see the mark, and say that they cannot tell.
     pub fn listen(&mut self, has_inventory_lock: bool) {
-        let folder = self.directory.path();
+        let folder = &self.directory;
         for (audience, listener) in &mut self.listeners {
             let name = name_for(*audience);
             if has_inventory_lock && (listener.is_none() || !folder.join(name).exists()) {
@@ -195,7 +195,7 @@ async fn exchange(
 ) -> anyhow::Result<Option<Answer>> {
     let talk = async {
         let mut json = Vec::new();
-        let mut stream = os::connect_in(directory.path(), name_for(audience), audience).await?;
+        let mut stream = os::connect_in(directory, name_for(audience), audience).await?;
         stream.write_all(message).await?;
         let mut reader = stream.take(MAX_MESSAGE_BYTES);
         reader.read_to_end(&mut json).await?;

@@ -110,7 +110,7 @@ impl Round {
             Source::BadIcdFile(cause) => return Err(NoResult::Aborted(cause.clone())),
             Source::Loader => None,
         };
-        held.cache = Cache::find(self.settings.directory.path()).ok();
+        held.cache = Cache::find(&self.settings.directory).ok();
         let assignment = Assignment {
             parent: std::process::id(),
             library,

@@ -75,8 +75,7 @@ impl State {
                 .any(|it| it.description.is_mig_instance() && it.card() == card.card())
         };
         let matching = (matching.clone()).filter(|it| !(it.is_hidden_by_mig() && has_instance(it)));
-        let is_there = |it: &&Device| it.is_present() || it.is_hidden_by_mig();
-        let found = distinct_cards(matching.clone().filter(is_there));
+        let found = distinct_cards(matching.clone().filter(|it| !it.is_absent()));
         let is_known = self.all_asked_once || self.has_history || found >= expectation.count;
         Count {
             expectation: expectation.clone(),

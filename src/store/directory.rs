@@ -39,10 +39,6 @@ impl StateDirectory {
         Self(chosen.unwrap_or(system))
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-
     pub fn is_the_services(&self) -> bool {
         self.0 == os::system_state_directory()
     }

@@ -72,14 +72,14 @@ impl StateDirectory {
 
     /// Shows that a daemon runs here, even one that may write nothing.
     pub fn mark_attended(&self) -> Option<Lock> {
-        let (file, path) = os::open_attendance_mark(self.path()).ok()?;
+        let (file, path) = os::open_attendance_mark(self).ok()?;
         file.try_lock_shared().ok()?;
         Some(Lock { file, path })
     }
 
     /// Also true for the moment in which another command asks the same.
     pub fn is_attended(&self) -> bool {
-        os::open_attendance_mark(self.path())
+        os::open_attendance_mark(self)
             .is_ok_and(|(mark, _)| matches!(mark.try_lock(), Err(TryLockError::WouldBlock)))
     }
 

@@ -92,7 +92,7 @@ impl Check {
 async fn ask_daemon(flags: &Flags) -> anyhow::Result<Report> {
     let directory = flags.directory(Access::Read);
     let mut answer = (monitor::ask_daemon(&directory).await?)
-        .with_context(|| format!("no daemon is running on {}", directory.path().display()))?;
+        .with_context(|| format!("no daemon is running on {}", directory.display()))?;
     let devices = std::mem::take(&mut answer.daemon.devices);
     Ok(Report::new(&answer.readiness(), devices))
 }

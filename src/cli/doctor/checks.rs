@@ -101,8 +101,7 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
 
 pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
     let has_gpu = snapshot.listed_gpus().next().is_some();
-    let is_missing = |it: &Device| !it.is_present() && !it.is_hidden_by_mig();
-    let any_missing = snapshot.devices.iter().any(is_missing);
+    let any_missing = snapshot.devices.iter().any(Device::is_absent);
     let mut problems = Vec::new();
     for (name, value) in &facts.hiding_variables {
         let hides_all = value.is_empty() || value.starts_with('-');

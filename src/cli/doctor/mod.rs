@@ -23,7 +23,7 @@ use crate::{host, os};
 pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCode> {
     let rounds = flags.rounds(Access::Read);
     let sysfs = rounds.sysfs.clone();
-    let watched = rounds.directory.path().display().to_string();
+    let watched = rounds.directory.display().to_string();
     let mut monitor = flags.monitor(rounds, Purpose::Look).await?;
     terminal::progress("Asking the drivers");
     let listed = monitor.list().await;
@@ -35,8 +35,8 @@ pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCo
         gpus: host::sysfs::gpus(&sysfs),
         has_nvswitch: host::sysfs::has_nvswitch(&sysfs),
         hiding_variables: host::hiding_variables(),
-        worker_cache_error: Cache::find(directory.path()).err().map(Text::from),
-        state_directory_error: os::why_unwritable(directory.path()),
+        worker_cache_error: Cache::find(&directory).err().map(Text::from),
+        state_directory_error: os::why_unwritable(&directory),
         unwatched_directory: (!monitor.has_daemon()).then(|| watched.into()),
         ..os::setup_facts(&sysfs, monitor.state().installed())
     };

@@ -47,8 +47,7 @@ pub fn cause(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
 
 /// A card that is no longer listed has the problem of its absence, which does not tell this.
 pub fn faults(snapshot: &Snapshot) -> impl Iterator<Item = SetupProblem> {
-    let is_missing = |it: &&Device| !it.is_present() && !it.is_hidden_by_mig();
-    let missing = snapshot.devices.iter().filter(is_missing);
+    let missing = snapshot.devices.iter().filter(|it| it.is_absent());
     missing.filter_map(|device| {
         let (fault, card) = (device.live.fault?, Labels::from(device));
         let text = format!("Of {card}, NVML says that {fault}.");
