@@ -27,12 +27,14 @@ struct Features {
     version: Option<(u32, u32)>,
 }
 
-/// From what, to what.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// From what, to what. Its display is a clause.
+#[derive(derive_more::Display)]
 pub enum Difference {
-    Fp64 { is_lost: bool },
-    Images { is_lost: bool },
+    #[display("it has {} {name}", if *is_lost { "lost" } else { "gained" })]
+    Feature { name: &'static str, is_lost: bool },
+    #[display("its OpenCL version went from {}.{} to {}.{}", _0.0, _0.1, _1.0, _1.1)]
     Version((u32, u32), (u32, u32)),
+    #[display("its compute units went from {_0} to {_1}")]
     ComputeUnits(u64, u64),
 }
 
@@ -44,10 +46,9 @@ impl Features {
             let (major, minor) = VERSION.words(answers).nth(1)?.split_once('.')?;
             major.parse().ok().zip(minor.parse().ok())
         };
+        let has_fp64 = EXTENSIONS.words(answers).any(is_fp64);
         Self {
-            fp64: EXTENSIONS
-                .text(answers)
-                .map(|_| EXTENSIONS.words(answers).any(is_fp64)),
+            fp64: EXTENSIONS.text(answers).map(|_| has_fp64),
             images: IMAGE_SUPPORT.flag(answers),
             version: version(),
         }
@@ -65,9 +66,10 @@ impl Features {
         fn changed<T: PartialEq>(old: Option<T>, new: Option<T>) -> Option<(T, T)> {
             old.zip(new).filter(|(old, new)| old != new)
         }
+        let feature = |name| move |(is_lost, _)| Difference::Feature { name, is_lost };
         let differences = [
-            changed(self.fp64, new.fp64).map(|(is_lost, _)| Difference::Fp64 { is_lost }),
-            changed(self.images, new.images).map(|(is_lost, _)| Difference::Images { is_lost }),
+            changed(self.fp64, new.fp64).map(feature("fp64")),
+            changed(self.images, new.images).map(feature("image support")),
             changed(self.version, new.version).map(|(old, new)| Difference::Version(old, new)),
         ];
         differences.into_iter().flatten()
@@ -122,8 +124,8 @@ impl Abilities {
 
     pub fn accept(&mut self) {
         self.features.best = self.features.now;
-        self.compute_units
-            .values_mut()
-            .for_each(|units| units.best = units.now);
+        for units in self.compute_units.values_mut() {
+            units.best = units.now;
+        }
     }
 }

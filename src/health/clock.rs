@@ -66,9 +66,7 @@ impl Clock {
     }
 
     pub fn is_of_another_boot(&self, now: &Now) -> bool {
-        self.boot_id
-            .as_ref()
-            .is_some_and(|boot_id| *boot_id != now.boot_id)
+        self.boot_id.as_ref().is_some_and(|id| *id != now.boot_id)
     }
 
     pub fn advance(&mut self, now: &Now, is_paused: bool) {

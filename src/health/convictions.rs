@@ -58,10 +58,6 @@ impl Whereabouts {
     }
 }
 
-fn are_same(one: &Identity, other: &Identity) -> bool {
-    Identity::same(Some(one), Some(other)) == Some(true)
-}
-
 impl Conviction {
     pub fn new(card: Labels, latest: Text, at: Timestamp, last_pass: Option<Timestamp>) -> Self {
         Self {
@@ -78,9 +74,12 @@ impl Conviction {
 
     /// None unless both have an identity.
     fn has_identity_of(&self, card: &Labels) -> Option<bool> {
-        let (own, other) = (self.identities.iter(), card.identity());
-        own.map(|own| Identity::same(Some(own), other.as_ref()))
-            .max()?
+        let other = card.identity()?;
+        self.identities.iter().map(|own| own.same(&other)).max()?
+    }
+
+    fn is_identified_as(&self, card: &Labels) -> bool {
+        self.has_identity_of(card) == Some(true)
     }
 
     /// Another UUID alone does not tell, since each platform may have its own.
@@ -106,7 +105,8 @@ impl Conviction {
             return;
         };
         (self.platforms).extend((card.id == card.card()).then(|| card.platform.clone()));
-        match self.identities.iter_mut().find(|own| are_same(own, &new)) {
+        let mut known = self.identities.iter_mut();
+        match known.find(|own| own.same(&new) == Some(true)) {
             Some(own) => own.complete(new),
             None => self.identities.push(new),
         }
@@ -119,11 +119,10 @@ impl Conviction {
 
     fn follow(&mut self, devices: &[Whereabouts], replaced: &[Labels]) {
         for shared in devices.iter().filter_map(|it| it.shared.as_ref()) {
-            self.identities.retain(|own| !are_same(own, shared));
+            self.identities.retain(|own| own.same(shared) != Some(true));
         }
         let is_instance = self.card.description().is_mig_instance();
-        let is_itself =
-            |it: &&Whereabouts| it.is_listed && self.has_identity_of(&it.now) == Some(true);
+        let is_itself = |it: &&Whereabouts| it.is_listed && self.is_identified_as(&it.now);
         let found = (devices.iter().filter(is_itself)).min_by_key(|it| !it.was_at(&self.card));
         if let Some(found) = found {
             (self.card, self.is_away) = (found.now.clone(), false);
@@ -158,11 +157,11 @@ impl Conviction {
             it.is_listed && it.now.id == self.card.id && self.is_surely_not(&it.now)
         };
         let own = devices.iter().find(|it| it.was_at(&self.card));
+        let is_ousted = || own.is_some_and(is_another) || devices.iter().any(has_its_slot);
         if let Some(old) = replaced.iter().find(is_its_card) {
             self.learn_identity(old);
             self.is_away = true;
-        } else if !is_instance && (own.is_some_and(is_another) || devices.iter().any(has_its_slot))
-        {
+        } else if !is_instance && is_ousted() {
             self.leave();
         } else if let Some(own) = own.filter(|it| !is_another(it)) {
             self.card = own.now.clone();
@@ -204,12 +203,11 @@ impl Conviction {
                 && !others.clone().any(is_other)
         };
         let at_its_address = devices.iter().filter(|it| may_be_it(&it.now));
-        same_card.or_else(|| {
-            at_its_address.min_by_key(|Whereabouts { now, .. }| {
-                let is_instance = now.description().is_mig_instance();
-                (is_instance, now.id != self.card.id, now.id != now.card())
-            })
-        })
+        let unlikeness = |Whereabouts { now, .. }: &&Whereabouts| {
+            let is_instance = now.description().is_mig_instance();
+            (is_instance, now.id != self.card.id, now.id != now.card())
+        };
+        same_card.or_else(|| at_its_address.min_by_key(unlikeness))
     }
 }
 
@@ -224,9 +222,7 @@ impl Convictions {
 
     /// A convicted identity is known to be steady.
     pub fn know(&self, card: &Labels) -> bool {
-        self.all
-            .iter()
-            .any(|conviction| conviction.has_identity_of(card) == Some(true))
+        self.all.iter().any(|it| it.is_identified_as(card))
     }
 
     /// True for those of a release that did not keep them, and before the first wrong result.
@@ -274,14 +270,11 @@ impl Convictions {
             // Without an identity, a card that returns cannot be told from a new one.
             all.retain(|conviction| !(conviction.is_away && conviction.identities.is_empty()));
             // Two may turn out to be of one card, of which the later stands.
-            for conviction in std::mem::take(all) {
-                match all
-                    .iter_mut()
-                    .find(|it| it.has_identity_of(&conviction.card) == Some(true))
-                {
-                    Some(known) if known.at < conviction.at => *known = conviction,
+            for other in std::mem::take(all) {
+                match all.iter_mut().find(|it| it.is_identified_as(&other.card)) {
+                    Some(known) if known.at < other.at => *known = other,
                     Some(_) => {}
-                    None => all.push(conviction),
+                    None => all.push(other),
                 }
             }
         });

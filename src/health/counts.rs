@@ -65,17 +65,14 @@ impl Counts {
         (self.link_boot_id, self.link_read_at) = (boot_id.clone(), Uptime(counts.uptime));
         let is_of_the_link = |it: &&ErrorCount| it.of != Errors::Uncorrectable;
         for new in counts.all.iter().filter(is_of_the_link) {
-            let mut kept = match earlier.remove(&new.source) {
-                Some(old) if old.count <= new.count => old,
-                _ => LinkCount {
-                    count: new.count,
-                    recent: Vec::new(),
-                },
-            };
+            let old = earlier.remove(&new.source);
+            let mut kept = old.filter(|it| it.count <= new.count).unwrap_or(LinkCount {
+                count: new.count,
+                recent: Vec::new(),
+            });
             let in_an_hour = kept.rise_to(new.count, counts.uptime, unwatched);
-            if in_an_hour
-                .is_some_and(|it| new.of == Errors::FatalLink || it >= CORRECTED_IN_AN_HOUR)
-            {
+            let is_too_much = |rise| new.of == Errors::FatalLink || rise >= CORRECTED_IN_AN_HOUR;
+            if in_an_hour.is_some_and(is_too_much) {
                 self.rises.insert(new.of, (now, new.source.clone()));
             }
             self.link.insert(new.source.clone(), kept);

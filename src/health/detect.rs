@@ -7,7 +7,7 @@ use super::device::{self, DeviceRecord, Sighting};
 use super::driver::DriverView;
 use super::speed::Slowness;
 use super::{History, Kind, Problem, Subject, unlisted, wording};
-use crate::model::{Device, DriverFailureReason, DriverStatus, Hold, Labels, Snapshot};
+use crate::model::{Device, DriverFailureReason, DriverStatus, Labels, Snapshot};
 
 /// One failure may be chance.
 const FAILING_PROBES: u64 = 2;
@@ -17,11 +17,8 @@ const UNPROBED_INTERVALS: u32 = 3;
 const JUST_BEFORE: Duration = Duration::from_secs(24 * 3600);
 
 pub fn candidates(snapshot: &Snapshot, history: &History) -> Vec<Problem> {
-    let undecided = history
-        .open
-        .iter()
-        .filter(|problem| is_undecided(snapshot, problem));
-    let mut found: Vec<_> = undecided.cloned().collect();
+    let stands = |problem: &&Problem| is_undecided(snapshot, problem);
+    let mut found: Vec<_> = history.open.iter().filter(stands).cloned().collect();
     found.extend(of_host(snapshot));
     found.extend(unlisted::candidates(snapshot));
     let installed = snapshot.drivers.iter().map(|driver| &driver.name);
@@ -59,11 +56,7 @@ fn is_undecided(snapshot: &Snapshot, problem: &Problem) -> bool {
         }
         // Only a listed twin tells of it.
         (Kind::DeviceUnlisted, _) => {
-            let has_failed = |device: &Device| {
-                snapshot
-                    .driver(&device.driver)
-                    .is_some_and(|driver| driver.up == Some(false))
-            };
+            let has_failed = |device: &Device| snapshot.has_failed(&device.driver);
             lacks_news || (!snapshot.unlisted.is_empty() && snapshot.devices.iter().any(has_failed))
         }
         // A new pod cannot see the old one's worker, and finds its own stuck only after the timeout.
@@ -89,30 +82,28 @@ fn of_host(snapshot: &Snapshot) -> Vec<Problem> {
         Some(true) => found.push(wording::no_device(snapshot)),
         _ => found.push(wording::no_opencl(snapshot)),
     }
-    let short = snapshot
-        .counts
-        .iter()
-        .filter(|count| count.known < count.expectation.count);
-    found.extend(short.map(|count| wording::too_few_devices(snapshot, count)));
+    for count in &snapshot.counts {
+        if count.known < count.expectation.count {
+            found.push(wording::too_few_devices(snapshot, count));
+        }
+    }
     found
 }
 
 fn of_driver(driver: &DriverView, history: &History) -> Vec<Problem> {
-    let record = history.drivers.get(driver.name);
-    let failure = driver.status.and_then(DriverStatus::failure);
-    let is_flapping = record.is_some_and(|record| record.episodes.is_flapping);
-    let has_no_device = record.is_none();
-    let found = [
-        driver
-            .is_stuck()
-            .then(|| wording::worker_stuck(driver.name)),
-        driver.is_down().then(|| wording::driver_down(driver)),
-        (driver.all_probes_failed(FAILING_PROBES)).then(|| wording::driver_probes_failing(driver)),
-        is_flapping.then(|| wording::flapping(Subject::Driver(driver.name.clone()))),
-        (failure.filter(|_| has_no_device))
-            .map(|failure| wording::driver_unusable(driver.name, failure)),
-    ];
-    found.into_iter().flatten().collect()
+    let (name, mut found) = (driver.name, Vec::new());
+    found.extend(driver.is_stuck().then(|| wording::worker_stuck(name)));
+    found.extend(driver.is_down().then(|| wording::driver_down(driver)));
+    if driver.all_probes_failed(FAILING_PROBES) {
+        found.push(wording::driver_probes_failing(driver));
+    }
+    if let Some(record) = history.drivers.get(name) {
+        let is_flapping = record.episodes.is_flapping;
+        found.extend(is_flapping.then(|| wording::flapping(Subject::Driver(name.clone()))));
+    } else if let Some(failure) = driver.status.and_then(DriverStatus::failure) {
+        found.push(wording::driver_unusable(name, failure));
+    }
+    found
 }
 
 fn of_device(
@@ -135,6 +126,7 @@ fn of_device(
     };
     let failed_probes = match device::failed_probes(device) {
         0 => None,
+        _ if !is_probed => None,
         1..FAILING_PROBES => Some(Kind::ProbeFailed),
         FAILING_PROBES.. => Some(Kind::ProbeFailing),
     };
@@ -142,16 +134,13 @@ fn of_device(
         UNPROBED_TIME.max(settings.probe_interval.saturating_mul(UNPROBED_INTERVALS));
     let is_overdue = (record.unprobed_since)
         .is_some_and(|since| history.clock.moment().since(since) >= longest_wait);
+    let conviction = (record.wrong_results.as_ref()).and(history.convictions.of(card));
     let mut found = vec![
         absence,
-        (record.wrong_results.as_ref())
-            .and(history.convictions.of(card))
-            .map(|conviction| wording::wrong_result(card, conviction)),
-        (failed_probes.filter(|_| is_probed))
-            .map(|kind| wording::failed_probes(kind, card, device)),
+        conviction.map(|conviction| wording::wrong_result(card, conviction)),
+        failed_probes.map(|kind| wording::failed_probes(kind, card, device)),
         is_flapping.then(|| wording::flapping(Subject::Device(card.clone().into()))),
-        is_overdue
-            .then(|| wording::no_recent_probe(card, device, Hold::on(&snapshot.holds, device))),
+        is_overdue.then(|| wording::no_recent_probe(card, device, &snapshot.holds)),
     ];
     if !device.is_passed_through() && is_first_at_its_address(snapshot, device) {
         found.push(wording::hardware_errors(card, hardware));

@@ -151,11 +151,9 @@ impl DeviceRecord {
             (self.card.unique_id.as_ref().zip(device.unique_id())).map(|(old, new)| old == new);
         let was_seen_once = matches!(self.uuid_history, UuidHistory::SeenOnce(_));
         let has_new_uuid = self.follow_uuid(device, is_known);
+        let has_changed = matches!(self.uuid_history, UuidHistory::Changed(..));
         // It may be another card, which must not answer for this one's flags and counts.
-        if was_seen_once
-            && matches!(self.uuid_history, UuidHistory::Changed(..))
-            && has_its_id.is_none()
-        {
+        if was_seen_once && has_changed && has_its_id.is_none() {
             self.hardware = HardwareRecord::default();
         }
         if has_new_uuid && has_its_id == Some(true) {
@@ -213,11 +211,11 @@ impl DeviceRecord {
             ..self.card.description()
         };
         let serials = card.serial.as_ref().zip(self.card.serial.as_ref());
+        let has_new_serial = serials.is_some_and(|(new, old)| new != old);
+        let has_new_model =
+            card.model != old.model && !device.description.may_be_upgraded_from(&old);
         // Without an identity, only these tell of another card in its slot.
-        if card.has_identity_of(&self.card) != Some(true)
-            && (serials.is_some_and(|(new, old)| new != old)
-                || (card.model != old.model && !device.description.may_be_upgraded_from(&old)))
-        {
+        if (has_new_serial || has_new_model) && card.has_identity_of(&self.card) != Some(true) {
             self.hardware = HardwareRecord::default();
         }
         if card.model != self.card.model {
@@ -234,9 +232,8 @@ impl DeviceRecord {
         let uuid = match card.without_unique_id().identity() {
             _ if self.has_unsteady_uuid() => None,
             Some(_) => known.uuid,
-            None => card
-                .uuid
-                .or(known.uuid.filter(|_| card.model == known.model)),
+            None if card.model == known.model => card.uuid.or(known.uuid),
+            None => card.uuid,
         };
         // A card that refuses every query is still the one that it was.
         self.card = if device.description.is_nameless() {
@@ -254,22 +251,17 @@ impl DeviceRecord {
     /// and today's bus would together tell of something that never was.
     pub fn follow_presence(&mut self, device: &Device) {
         let is_condemned = self.hardware.fault().is_some();
-        let sighting = match Sighting::of(device) {
-            Sighting::Working | Sighting::PassedThrough if is_condemned => Sighting::Unavailable,
-            Sighting::Working
-                if device.live.awaits_nvml && self.sighting == Sighting::Unavailable =>
-            {
-                self.sighting
+        let awaits_nvml = device.live.awaits_nvml;
+        // It may have gone into MIG mode, if it is still there.
+        let may_be_hidden =
+            device.description.partitioning.is_some() && self.is_on_bus(device) != Some(false);
+        let sighting = match (self.sighting, Sighting::of(device)) {
+            (_, Sighting::Working | Sighting::PassedThrough) if is_condemned => {
+                Sighting::Unavailable
             }
-            // It may have gone into MIG mode, if it is still there.
-            Sighting::Missing
-                if device.live.awaits_nvml
-                    && device.description.partitioning.is_some()
-                    && self.is_on_bus(device) != Some(false) =>
-            {
-                self.sighting
-            }
-            sighting => sighting,
+            (old @ Sighting::Unavailable, Sighting::Working) if awaits_nvml => old,
+            (old, Sighting::Missing) if awaits_nvml && may_be_hidden => old,
+            (_, new) => new,
         };
         if self.sighting != Sighting::Missing && sighting == Sighting::Missing {
             self.losses = self.losses.saturating_add(1);
@@ -327,12 +319,12 @@ impl DeviceRecord {
 
     /// Gives what differs from the last answer. A processor's cores depend on who asks.
     pub fn follow_abilities(&mut self, device: &Device) -> Vec<Difference> {
-        let reading =
-            (device.live.reading.as_ref()).filter(|_| !device.description.runs_on_the_cpu());
-        let abilities = &mut self.hardware.abilities;
-        reading.map_or(Vec::new(), |it| {
-            abilities.follow(&self.card.platform, &it.properties)
-        })
+        match &device.live.reading {
+            Some(reading) if !device.description.runs_on_the_cpu() => {
+                (self.hardware.abilities).follow(&self.card.platform, &reading.properties)
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// None where sysfs tells nothing of it.
@@ -377,9 +369,8 @@ impl DeviceRecord {
     /// Takes over what counts against the same card under a driver that is gone.
     pub fn inherit(&mut self, predecessor: Self) {
         self.losses = self.losses.max(predecessor.losses);
-        self.hardware
-            .abilities
-            .inherit(&predecessor.hardware.abilities);
+        let abilities = &predecessor.hardware.abilities;
+        self.hardware.abilities.inherit(abilities);
         if predecessor.episodes.is_flapping {
             self.episodes = predecessor.episodes;
         }

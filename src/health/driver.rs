@@ -25,11 +25,7 @@ impl DriverRecord {
     }
 
     /// Once for each listing whose second try worked: how its first failed.
-    pub fn take_recovery<'a>(
-        &mut self,
-        status: Option<&'a DriverStatus>,
-    ) -> Option<&'a DriverFailure> {
-        let status = status?;
+    pub fn take_recovery<'a>(&mut self, status: &'a DriverStatus) -> Option<&'a DriverFailure> {
         let seen = std::mem::replace(&mut self.seen_recoveries, status.recoveries);
         let (_, failure) = status.last_failure.as_ref()?;
         (status.recoveries > seen).then_some(failure)
@@ -58,16 +54,14 @@ pub struct DriverView<'a> {
 
 impl<'a> DriverView<'a> {
     pub fn new(snapshot: &'a Snapshot, records: &[DeviceRecord], name: &'a Text) -> Self {
-        let own = device::with_records(snapshot, records).filter(|(device, record)| {
-            device.driver == *name && record.sighting != Sighting::PassedThrough
-        });
+        let own = device::with_records(snapshot, records)
+            .map(|(device, record)| (device, record.sighting))
+            .filter(|(it, sighting)| it.driver == *name && *sighting != Sighting::PassedThrough);
         Self {
             snapshot,
             name,
             status: snapshot.driver(name),
-            devices: own
-                .map(|(device, record)| (device, record.sighting))
-                .collect(),
+            devices: own.collect(),
         }
     }
 
@@ -76,7 +70,7 @@ impl<'a> DriverView<'a> {
     }
 
     pub fn is_down(&self) -> bool {
-        let has_failed = self.status.is_some_and(|status| status.up == Some(false));
+        let has_failed = self.snapshot.has_failed(self.name);
         let is_listed = |it: &Device| it.driver == *self.name && it.is_present();
         let is_missing = |(_, sighting): &(_, Sighting)| *sighting == Sighting::Missing;
         let lists_none =

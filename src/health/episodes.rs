@@ -58,14 +58,11 @@ impl Episodes {
     /// Says how an episode that counts has ended, if one has.
     pub fn observe(&mut self, observed: Observed, now: Moment) -> Option<&'static str> {
         let is_late = observed.is_first_answer && self.absence == Episode::None;
-        let has_returned = self
-            .absence
-            .follow(observed.is_absent, observed.absence_is_excused || is_late);
+        let is_excused = observed.absence_is_excused || is_late;
+        let has_returned = self.absence.follow(observed.is_absent, is_excused);
         // A card that fails a probe and then drops out has been in trouble once.
-        let has_recovered = self.failed_probes.follow(
-            observed.fails_probes,
-            observed.failure_is_excused || has_returned,
-        );
+        let is_excused = observed.failure_is_excused || has_returned;
+        let has_recovered = self.failed_probes.follow(observed.fails_probes, is_excused);
 
         self.ends.retain(|&end| now.since(end) < WINDOW);
         if has_returned || has_recovered {

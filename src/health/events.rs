@@ -122,11 +122,8 @@ impl EventLog {
         let (mut merged, mut rest) = (Vec::new(), self.all());
         for event in other.all() {
             let same = rest.iter().position(|own| own.is(event));
-            let earlier = || {
-                rest.iter()
-                    .take_while(|own| own.at <= event.at && !other.has(own))
-                    .count()
-            };
+            let is_earlier = |own: &&Event| own.at <= event.at && !other.has(own);
+            let earlier = || rest.iter().take_while(is_earlier).count();
             let taken;
             (taken, rest) = rest.split_at(same.map_or_else(earlier, |at| at + 1));
             merged.extend_from_slice(taken);

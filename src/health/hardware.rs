@@ -76,14 +76,13 @@ impl HardwareRecord {
             self.flags.sort();
             let is_untold = |flag: &&Flag| !signs.flags.contains(&(**flag, true));
             self.untold = self.flags.iter().filter(is_untold).copied().collect();
-            self.held_back = signs
-                .clocks
-                .and_then(|clocks| HeldBack::after(self.held_back, clocks, *at));
+            let after = |clocks| HeldBack::after(self.held_back, clocks, *at);
+            self.held_back = signs.clocks.and_then(after);
         }
-        let is_untold = (device.live.reading.is_some()
-            || (device.live.has_asked_nvml && device.is_hidden_by_mig()))
-            && device.live.signs.is_none()
-            && !device.live.awaits_nvml;
+        let live = &device.live;
+        let expects_signs =
+            live.reading.is_some() || (live.has_asked_nvml && device.is_hidden_by_mig());
+        let is_untold = expects_signs && live.signs.is_none() && !live.awaits_nvml;
         if is_untold || device.is_asleep() {
             // A flag stands, but a clock is only ever true of the moment.
             (self.untold, self.held_back) = (self.flags.clone(), None);

@@ -131,9 +131,9 @@ impl History {
         self.clock.advance(now, is_paused);
         let mut events = Vec::new();
         if is_new_boot {
-            self.devices
-                .iter_mut()
-                .for_each(|record| record.hardware.reboot());
+            for record in &mut self.devices {
+                record.hardware.reboot();
+            }
             let (kind, text) = (EventKind::HostRebooted, "the host has rebooted");
             events.push(Event::new(now.time, kind, Subject::Host, text));
         }
@@ -146,7 +146,7 @@ impl History {
             if is_new_boot || is_paused {
                 record.interrupt(snapshot.driver(name));
             }
-            self.follow_driver(snapshot, name, now.time, &mut events);
+            events.extend(self.follow_driver(snapshot, name, now.time));
         }
         events
     }
@@ -260,13 +260,8 @@ impl History {
         }
     }
 
-    fn follow_driver(
-        &mut self,
-        snapshot: &Snapshot,
-        name: &Text,
-        time: Timestamp,
-        events: &mut Vec<Event>,
-    ) {
+    fn follow_driver(&mut self, snapshot: &Snapshot, name: &Text, time: Timestamp) -> Vec<Event> {
+        let mut events = Vec::new();
         let is_paused = snapshot.pause() == Some(PauseScope::All);
         let (moment, is_asked) = (self.clock.moment(), snapshot.has_asked(name));
         let is_own = |(device, _): &(&Device, &mut DeviceRecord)| device.driver == *name;
@@ -283,7 +278,7 @@ impl History {
             is_handing_over |= was_lent != (record.sighting == Sighting::PassedThrough);
         }
         let Some(driver) = self.drivers.get_mut(name).filter(|_| is_asked) else {
-            return;
+            return events;
         };
         let view = DriverView::new(snapshot, &self.devices, name);
         let (is_down, all_fail) = (view.is_down() || view.is_stuck(), view.all_probes_failed(1));
@@ -296,16 +291,15 @@ impl History {
             failure_is_excused: is_down,
         };
         let of_driver_event = |what: &str| Event::of_driver(time, EventKind::Episode, name, what);
-        if let Some(failure) = driver.take_recovery(view.status) {
+        if let Some(failure) = view.status.and_then(|it| driver.take_recovery(it)) {
             let blip = Observed {
                 is_absent: true,
                 ..observed
             };
             driver.episodes.observe(blip, moment);
-            events.push(of_driver_event(&format!(
-                "failed a listing, and answered the second try: {}",
-                wording::cause(&failure.detail)
-            )));
+            let cause = wording::cause(&failure.detail);
+            let what = format!("failed a listing, and answered the second try: {cause}");
+            events.push(of_driver_event(&what));
             driver.episodes.observe(observed, moment);
         }
         // Flapping explains the problems that would otherwise tell of further episodes.
@@ -313,18 +307,15 @@ impl History {
         let episode = driver.episodes.observe(observed, moment);
         events.extend(episode.filter(|_| is_flapping).map(of_driver_event));
         for (device, record) in device::with_records(snapshot, &mut self.devices).filter(is_own) {
+            let is_lent = record.sighting == Sighting::PassedThrough;
+            // Its failures end without a pass once it is no longer probed.
+            let is_unprobed = !snapshot.settings.probes(device) || device.probes.last.is_none();
             let observed = Observed {
                 is_absent: record.sighting != Sighting::Working,
                 is_first_answer,
-                absence_is_excused: is_paused
-                    || is_down
-                    || record.sighting == Sighting::PassedThrough,
+                absence_is_excused: is_paused || is_down || is_lent,
                 fails_probes: device::failed_probes(device) > 0,
-                // Its failures end without a pass once it is no longer probed.
-                failure_is_excused: all_fail
-                    || is_down
-                    || !snapshot.settings.probes(device)
-                    || device.probes.last.is_none(),
+                failure_is_excused: all_fail || is_down || is_unprobed,
             };
             let is_flapping = is_flapping || record.episodes.is_flapping;
             let episode = record.episodes.observe(observed, moment);
@@ -332,6 +323,7 @@ impl History {
                 events.push(Event::of_card(time, EventKind::Episode, &record.card, what));
             }
         }
+        events
     }
 }
 

@@ -92,9 +92,8 @@ impl Problem {
 
     /// Never zero, which stands for a problem that has ended.
     pub fn stood_for(&self) -> Duration {
-        self.counted_until
-            .since(self.began)
-            .max(Duration::from_millis(1))
+        let age = self.counted_until.since(self.began);
+        age.max(Duration::from_millis(1))
     }
 
     /// The same kind and subject. A wrong result is a card's, and the others are a slot's.
@@ -121,9 +120,8 @@ impl Problem {
     }
 
     pub(super) fn has_alerted(&self) -> bool {
-        self.kind
-            .alert_delay()
-            .is_some_and(|delay| self.stood_for() >= delay)
+        let delay = self.kind.alert_delay();
+        delay.is_some_and(|delay| self.stood_for() >= delay)
     }
 
     pub(super) fn begin(&mut self, began: Moment, now: Moment) {

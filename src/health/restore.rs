@@ -99,10 +99,8 @@ impl History {
             old.driver == new.driver && old.has_identity_of(new) == Some(true)
         };
         let is_in_its_place = |old: &Labels, new: &Labels| old.place() == new.place();
-        let mut unclaimed: Vec<_> = devices
-            .iter()
-            .map(|device| (device.live.handle, Labels::from(device)))
-            .collect();
+        let labelled = |device: &Device| (device.live.handle, Labels::from(device));
+        let mut unclaimed: Vec<_> = devices.iter().map(labelled).collect();
         for record in &mut self.devices {
             record.handle = None;
         }

@@ -1,5 +1,9 @@
 //! Settings that do not do what their author must have meant.
 
+use std::iter::{repeat, zip};
+
+use itertools::chain;
+
 use super::Status;
 use crate::model::{Selector, Settings, Snapshot, Text};
 
@@ -26,9 +30,7 @@ impl SetupProblem {
 }
 
 pub fn of_settings(snapshot: &Snapshot) -> Vec<SetupProblem> {
-    mistyped(&snapshot.settings)
-        .chain(unmatched(snapshot))
-        .collect()
+    chain(mistyped(&snapshot.settings), unmatched(snapshot)).collect()
 }
 
 pub fn mistyped(settings: &Settings) -> impl Iterator<Item = SetupProblem> {
@@ -43,25 +45,19 @@ pub fn mistyped(settings: &Settings) -> impl Iterator<Item = SetupProblem> {
 /// An exclusion that misses lets a card be probed. An expectation that misses is a problem of its own.
 pub fn unmatched(snapshot: &Snapshot) -> impl Iterator<Item = SetupProblem> {
     let matches = |selector: &Selector| {
+        let mut unlisted = snapshot.unlisted.iter();
         snapshot.all_devices().any(|it| selector.matches(it))
-            || snapshot
-                .unlisted
-                .iter()
-                .any(|it| selector.is_address(it.address))
+            || unlisted.any(|it| selector.is_address(it.address))
     };
     let settings = &snapshot.settings;
-    let flags = [
-        ("--devices.exclude", &settings.exclude),
-        ("--probe.exclude", &settings.probe_exclude),
-    ];
-    let given = flags
-        .into_iter()
-        .flat_map(|(flag, selectors)| selectors.iter().map(move |selector| (flag, selector)));
-    given.filter(move |(_, selector)| snapshot.all_asked && !matches(selector)).map(|(flag, selector)| {
-        SetupProblem::new(
-            Status::Warning,
-            format!("{flag} \"{selector}\" matches no device on this host."),
-            "Compare it with `opencl-exporter list`. A name must match whole, so put * around a part of one, and commas between several.",
-        )
+    let given = chain(
+        zip(repeat("--devices.exclude"), &settings.exclude),
+        zip(repeat("--probe.exclude"), &settings.probe_exclude),
+    );
+    let unmatched = given.filter(move |(_, selector)| snapshot.all_asked && !matches(selector));
+    unmatched.map(|(flag, selector)| {
+        let text = format!("{flag} \"{selector}\" matches no device on this host.");
+        let remedy = "Compare it with `opencl-exporter list`. A name must match whole, so put * around a part of one, and commas between several.";
+        SetupProblem::new(Status::Warning, text, remedy)
     })
 }

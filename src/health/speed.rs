@@ -52,10 +52,8 @@ impl Speeds {
             *self = Self::default();
         }
         self.setting = setting;
-        let figures = measurement.figures();
-        let figures: Figures = figures
-            .map(|(figure, value)| (figure, value as u64))
-            .collect();
+        let whole = |(figure, value)| (figure, value as u64);
+        let figures: Figures = measurement.figures().map(whole).collect();
         let last = self.samples.last();
         let is_due = last.is_none_or(|(at, _)| now.since(*at) >= SAMPLE_INTERVAL);
         if is_due || self.samples.len() < MIN_SAMPLES {

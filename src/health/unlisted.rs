@@ -3,7 +3,7 @@
 
 use super::{Problem, wording};
 use crate::model::{
-    Description, Device, DeviceType, GpuVendor, Labels, Snapshot, Text, UnlistedGpu,
+    Description, Device, DeviceType, GpuVendor, Labels, Slot, Snapshot, Text, UnlistedGpu,
 };
 
 pub fn candidates(snapshot: &Snapshot) -> impl Iterator<Item = Problem> {
@@ -27,14 +27,11 @@ pub fn candidates(snapshot: &Snapshot) -> impl Iterator<Item = Problem> {
 }
 
 fn like_a_twin(snapshot: &Snapshot, gpu: &UnlistedGpu) -> Option<Labels> {
-    let is_alike = |device: &&Device| {
-        device.is_present()
-            && device.slot().is_some_and(|slot| {
-                slot.ids.is_some()
-                    && slot.ids == gpu.ids
-                    && (gpu.kernel_driver.is_none() || gpu.kernel_driver == slot.kernel_driver)
-            })
+    let is_like_its_slot = |slot: &Slot| {
+        let has_its_driver = gpu.kernel_driver.is_none() || gpu.kernel_driver == slot.kernel_driver;
+        slot.ids.is_some() && slot.ids == gpu.ids && has_its_driver
     };
+    let is_alike = |it: &&Device| it.is_present() && it.slot().is_some_and(is_like_its_slot);
     let listed = snapshot.devices.iter().find(is_alike)?;
     // A known card without a place on the bus may be this one.
     let may_be_known = (snapshot.listed_gpus())
@@ -44,11 +41,10 @@ fn like_a_twin(snapshot: &Snapshot, gpu: &UnlistedGpu) -> Option<Labels> {
 
 /// With no device at all, or with its vendor's driver down, another problem says more.
 fn as_the_only_gpu(snapshot: &Snapshot, gpu: &UnlistedGpu) -> Option<Labels> {
-    let vendor = gpu
-        .runtime
-        .filter(|_| snapshot.listed_gpus().next().is_none())?;
+    let vendor = gpu.runtime?;
     let mut down = snapshot.drivers.iter().filter(|it| it.failure().is_some());
-    if down.any(|it| GpuVendor::of_driver(&it.name) == Some(vendor))
+    if snapshot.listed_gpus().next().is_some()
+        || down.any(|it| GpuVendor::of_driver(&it.name) == Some(vendor))
         || !snapshot.devices.iter().any(Device::is_present)
     {
         return None;

@@ -92,9 +92,8 @@ impl Verdict {
     }
 
     pub fn worst_of_driver(&self, name: &Text) -> Option<&Problem> {
-        let mut problems = self.problems.iter();
-        problems
-            .find(|problem| matches!(&problem.subject, Subject::Driver(driver) if driver == name))
+        let driver = Subject::Driver(name.clone());
+        self.problems.iter().find(|it| it.subject == driver)
     }
 
     pub fn is_down(&self, driver: &Text) -> bool {
@@ -102,10 +101,7 @@ impl Verdict {
             matches!(problem.kind, Kind::DriverDown | Kind::DriverUnusable)
                 && problem.subject.driver() == Some(driver)
         };
-        self.snapshot
-            .driver(driver)
-            .is_some_and(|status| status.up == Some(false))
-            || self.problems.iter().any(is_down)
+        self.snapshot.has_failed(driver) || self.problems.iter().any(is_down)
     }
 
     pub fn is_healthy(&self, device: &Device) -> bool {

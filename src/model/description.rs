@@ -123,7 +123,7 @@ impl Description {
 
     /// None unless both have an identity.
     pub fn has_identity_of(&self, other: &Self) -> Option<bool> {
-        Identity::same(Identity::of(self).as_ref(), Identity::of(other).as_ref())
+        Identity::of(self)?.same(&Identity::of(other)?)
     }
 
     pub fn runs_on_the_cpu(&self) -> bool {
@@ -223,12 +223,12 @@ pub struct PciAddress {
 impl PciAddress {
     /// None for numbers that no bus has, and for the zeros that drivers give in place of an address.
     pub fn new(domain: u64, bus: u64, device: u64, function: u64) -> Option<Self> {
-        let is_possible = domain < u32::MAX.into() && bus < 256 && device < 32 && function < 8;
+        let is_possible = domain < u32::MAX.into() && device < 32 && function < 8;
         (is_possible && (domain, bus, device, function) != (0, 0, 0, 0)).then_some(Self {
-            domain: domain as u32,
-            bus: bus as u8,
-            device: device as u8,
-            function: function as u8,
+            domain: domain.try_into().ok()?,
+            bus: bus.try_into().ok()?,
+            device: device.try_into().ok()?,
+            function: function.try_into().ok()?,
         })
     }
 

@@ -61,9 +61,8 @@ impl Hold {
     /// Why no driver may be used, if this hold is the reason.
     pub fn bar_on_drivers(&self) -> Option<Text> {
         let resume = self.resume_command();
-        let text =
-            || format!("no driver may be used: `pause --all` is in force until {resume}").into();
-        (self.scope == PauseScope::All).then(text)
+        let text = format!("no driver may be used: `pause --all` is in force until {resume}");
+        (self.scope == PauseScope::All).then(|| text.into())
     }
 
     pub fn describe(&self, now: Timestamp) -> String {

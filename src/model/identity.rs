@@ -23,12 +23,11 @@ impl Identity {
             .then_some(Self { unique_id, uuid })
     }
 
-    /// Whether two devices are one card. None unless both have an identity of one sort.
-    pub fn same(one: Option<&Self>, other: Option<&Self>) -> Option<bool> {
-        let (one, other) = (one?, other?);
-        match (&one.unique_id, &other.unique_id) {
+    /// Whether both are of one card. None unless they are of one sort.
+    pub fn same(&self, other: &Self) -> Option<bool> {
+        match (&self.unique_id, &other.unique_id) {
             (Some(one), Some(other)) => Some(one == other),
-            _ => Some(one.uuid? == other.uuid?),
+            _ => Some(self.uuid? == other.uuid?),
         }
     }
 

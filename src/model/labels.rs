@@ -92,7 +92,7 @@ impl Labels {
 
     /// None unless both have an identity.
     pub fn has_identity_of(&self, other: &Self) -> Option<bool> {
-        Identity::same(self.identity().as_ref(), other.identity().as_ref())
+        self.identity()?.same(&other.identity()?)
     }
 
     /// Under any platform. Where no identity tells, the id does.
@@ -127,12 +127,12 @@ pub fn by_card<'a>(devices: impl Iterator<Item = &'a Device> + Clone) -> Vec<Vie
     let mut cards = BTreeMap::<String, BTreeMap<(&Text, &Text), Vec<_>>>::new();
     for device in devices {
         let description = &device.description;
-        let address = description
-            .pci_address
-            .or_else(|| addresses.get(&description.uuid?).copied());
-        let card = (address.map(String::from))
-            .or_else(|| description.uuid.map(|uuid| uuid.to_string()))
-            .unwrap_or_else(|| device.id.to_string());
+        let by_uuid = || addresses.get(&description.uuid?).copied();
+        let card = match (description.pci_address.or_else(by_uuid), description.uuid) {
+            (Some(address), _) => address.to_string(),
+            (None, Some(uuid)) => uuid.to_string(),
+            (None, None) => device.id.to_string(),
+        };
         let views = cards.entry(card).or_default();
         let platform = (&device.driver, &description.platform);
         views.entry(platform).or_default().push(device);

@@ -26,10 +26,8 @@ fn is_generic(model: &str) -> bool {
 /// From `AMD Radeon Graphics (radeonsi, renoir, LLVM 15.0.6, DRM 3.49)`.
 fn mesas_chip(name: &str) -> Option<&str> {
     let (_, bracket) = name.rsplit_once(" (").filter(|_| name.contains("DRM"))?;
-    bracket
-        .split(", ")
-        .find(|&word| word != "radeonsi")
-        .filter(|word| !word.contains(' '))
+    let chip = bracket.split(", ").find(|&word| word != "radeonsi");
+    chip.filter(|word| !word.contains(' '))
 }
 
 /// A device's name without version numbers. Mesa rewords the brackets that hold them from

@@ -77,6 +77,10 @@ impl Snapshot {
         self.drivers.iter().find(|driver| driver.name == *name)
     }
 
+    pub fn has_failed(&self, driver: &Text) -> bool {
+        self.driver(driver).is_some_and(|it| it.up == Some(false))
+    }
+
     /// False while all that is known of the driver and its devices is what was stored.
     pub fn has_asked(&self, driver: &Text) -> bool {
         self.driver(driver)

@@ -72,13 +72,10 @@ impl Devices {
         // The partitions of one card share theirs by right.
         let cards = all.filter_map(|it| Some((unique_id(it)?, it.pci_address?.first_function())));
         let shared_ids = cards.unique().map(|(id, _)| id).duplicates().collect_vec();
-        for Device {
-            description, live, ..
-        } in &mut self.all
-        {
-            live.shares_uuid = uuid(description).is_some_and(|it| shared_uuids.contains(&it));
-            live.shares_unique_id =
-                unique_id(description).is_some_and(|it| shared_ids.contains(&it));
+        for device in &mut self.all {
+            let (own, live) = (&device.description, &mut device.live);
+            live.shares_uuid = uuid(own).is_some_and(|it| shared_uuids.contains(&it));
+            live.shares_unique_id = unique_id(own).is_some_and(|it| shared_ids.contains(&it));
         }
     }
 
@@ -116,11 +113,13 @@ impl Devices {
         });
         for (place, report) in reports {
             let index = pairs[place].unwrap_or_else(|| self.add_new(&report.description));
-            update(&mut self.all[index], driver, report, positions[place], at);
-            handles[place] = self.all[index].live.handle;
+            let device = &mut self.all[index];
+            update(device, driver, report, positions[place]);
+            device.last_seen = at;
+            handles[place] = device.live.handle;
         }
-        for device in self.all.iter_mut().filter(|device| device.is_present()) {
-            if self.newcomers.contains(&device.live.handle) {
+        for device in &mut self.all {
+            if device.is_present() && self.newcomers.contains(&device.live.handle) {
                 device.id = Text::default();
             }
         }
@@ -166,46 +165,40 @@ impl Devices {
     pub fn find(&mut self, handle: Handle) -> Option<&mut Device> {
         self.all.iter_mut().find(|it| it.live.handle == handle)
     }
+}
 
-    pub fn record_probe(
-        &mut self,
-        handle: Handle,
-        at: Timestamp,
-        by: Prober,
-        outcome: ProbeOutcome,
-    ) {
-        // A device that left during its probe is missing, and not failing as well.
-        let Some(device) = self.find(handle).filter(|device| device.is_present()) else {
-            return;
+pub fn record_probe(device: &mut Device, at: Timestamp, by: Prober, outcome: ProbeOutcome) {
+    // A device that left during its probe is missing, and not failing as well.
+    if !device.is_present() {
+        return;
+    }
+    let live = &mut device.live;
+    let skip = outcome.skip_reason();
+    let is_discarded = skip == Some(SkipReason::Discarded);
+    live.discards = if is_discarded { live.discards + 1 } else { 0 };
+    if !matches!(skip, Some(SkipReason::Paused | SkipReason::Discarded)) {
+        live.is_exclusive = skip == Some(SkipReason::ExclusiveMode);
+        live.last_sign_of_a_job = match &outcome {
+            _ if live.signs.is_none() => live.last_sign_of_a_job,
+            ProbeOutcome::Measured(small) if !small.has_figures() => Some(SkipReason::Busy),
+            _ => skip.filter(|it| matches!(it, SkipReason::Busy | SkipReason::ExclusiveMode)),
         };
-        let live = &mut device.live;
-        let skip = outcome.skip_reason();
-        let is_discarded = skip == Some(SkipReason::Discarded);
-        live.discards = if is_discarded { live.discards + 1 } else { 0 };
-        if !matches!(skip, Some(SkipReason::Paused | SkipReason::Discarded)) {
-            live.is_exclusive = skip == Some(SkipReason::ExclusiveMode);
-            live.last_sign_of_a_job = match &outcome {
-                _ if live.signs.is_none() => live.last_sign_of_a_job,
-                ProbeOutcome::Measured(small) if !small.has_figures() => Some(SkipReason::Busy),
-                _ => skip.filter(|it| matches!(it, SkipReason::Busy | SkipReason::ExclusiveMode)),
-            };
-        }
-        match outcome {
-            ProbeOutcome::Discarded(_) => live.skips.add(SkipReason::Discarded),
-            ProbeOutcome::Skipped { reason, .. } => {
-                live.skips.add(reason);
-                live.skipped = Some(reason);
-                if reason == SkipReason::ExclusiveMode {
-                    device.probes.drop_failures();
-                }
+    }
+    match outcome {
+        ProbeOutcome::Discarded(_) => live.skips.add(SkipReason::Discarded),
+        ProbeOutcome::Skipped { reason, .. } => {
+            live.skips.add(reason);
+            live.skipped = Some(reason);
+            if reason == SkipReason::ExclusiveMode {
+                device.probes.drop_failures();
             }
-            ProbeOutcome::Measured(measurement) => {
-                live.measurement = Some(measurement).filter(|it| it.has_figures());
-                live.measured_at = (by == Prober::Periodic).then_some(at);
-                pass(device, at);
-            }
-            ProbeOutcome::Failed(failure) => fail(device, at, failure),
         }
+        ProbeOutcome::Measured(measurement) => {
+            live.measurement = Some(measurement).filter(|it| it.has_figures());
+            live.measured_at = (by == Prober::Periodic).then_some(at);
+            pass(device, at);
+        }
+        ProbeOutcome::Failed(failure) => fail(device, at, failure),
     }
 }
 
@@ -223,14 +216,9 @@ pub(super) fn fail(Device { probes, live, .. }: &mut Device, at: Timestamp, fail
     probes.fail(at, failure);
 }
 
-fn update(
-    device: &mut Device,
-    driver: &Text,
-    report: DeviceReport,
-    position: Position,
-    at: Timestamp,
-) {
+fn update(device: &mut Device, driver: &Text, report: DeviceReport, position: Position) {
     let (old, mut new) = (&device.description, report.description.clone());
+    let refuses_queries = new.is_nameless() && new.device_type.is_none();
     new.uuid = new.uuid.filter(|_| !device.live.has_unsteady_uuid);
     // A card that is falling off the bus may be listed and refuse every query.
     if new.is_nameless() {
@@ -259,8 +247,6 @@ fn update(
         }
         (new.nvidia_minor, new.partitioning) = (old.nvidia_minor, old.partitioning.clone());
     }
-    let refuses_queries =
-        report.description.is_nameless() && report.description.device_type.is_none();
     device.presence = match AVAILABLE.flag(&report.properties) {
         _ if refuses_queries => Presence::Unavailable,
         Some(true) => Presence::Available,
@@ -269,7 +255,6 @@ fn update(
     };
     device.driver = driver.clone();
     device.description = new;
-    device.last_seen = at;
     device.live.reading = Some(Reading {
         reported: report.description,
         properties: Arc::new(report.properties),

@@ -18,10 +18,9 @@ impl Devices {
             if let Some(mode) = device.slot().and_then(|slot| slot.partitioning.clone()) {
                 device.description.partitioning = Some(mode);
             }
-            let is_loaded =
-                (device.slot()).is_some_and(|slot| slot.busy_percent >= Some(Link::LOADED_PERCENT));
-            device.live.loaded_link =
-                (device.link().filter(|_| is_loaded)).or(device.live.loaded_link);
+            let load = device.slot().and_then(|slot| slot.busy_percent);
+            let link = device.link().filter(|_| load >= Some(Link::LOADED_PERCENT));
+            device.live.loaded_link = link.or(device.live.loaded_link);
         }
         self.all
             .retain(|it| it.is_present() || !it.description.is_taken_off_by_partitioning());

@@ -15,9 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{
-    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Live, Loan, NvmlStatus,
-    PauseScope, PlatformReport, PlatformStatus, Settings, Text, UnlistedGpu, Update,
-    is_pass_through,
+    Attempt, Device, Driver, DriverStatus, Enumeration, Handle, Hold, Job, Loan, NvmlStatus,
+    PauseScope, PlatformStatus, Settings, Text, UnlistedGpu, Update, is_pass_through,
 };
 use devices::Devices;
 use itertools::Itertools;
@@ -160,11 +159,13 @@ impl State {
                 by,
                 outcome,
                 ..
-            } => self.devices.record_probe(device, at, by, outcome),
-            Update::Waiting(device) => self.change(device, |live| live.is_waiting = true),
-            Update::Found(device, findings) => self.change(device, |live| live.findings = findings),
+            } => self.change(device, |it| devices::record_probe(it, at, by, outcome)),
+            Update::Waiting(device) => self.change(device, |it| it.live.is_waiting = true),
+            Update::Found(device, findings) => {
+                self.change(device, |it| it.live.findings = findings)
+            }
             Update::Ended(Job::Probe(device)) => {
-                self.change(device, |live| live.is_waiting = false)
+                self.change(device, |it| it.live.is_waiting = false)
             }
             Update::Ended(Job::Enumerate(_)) => {}
             Update::WorkerStuck(driver) => self.status(&driver).stuck_workers += 1,
@@ -183,7 +184,7 @@ impl State {
                 (self.unlisted, self.is_virtual) = (reading.unlisted, reading.is_virtual);
             }
             Update::LinkLoaded(device, link) => {
-                self.change(device, |live| live.loaded_link = Some(link))
+                self.change(device, |it| it.live.loaded_link = Some(link))
             }
             Update::UuidsUnsteady(devices) => self.devices.disregard_uuids(&devices),
             Update::Condemned(faults) => self.devices.record_faults(&faults),
@@ -201,9 +202,9 @@ impl State {
         self.has_heard_nvml.insert(driver, true);
     }
 
-    fn change(&mut self, handle: Handle, change: impl FnOnce(&mut Live)) {
+    fn change(&mut self, handle: Handle, change: impl FnOnce(&mut Device)) {
         if let Some(device) = self.devices.find(handle) {
-            change(&mut device.live);
+            change(device);
         }
     }
 
@@ -258,12 +259,10 @@ impl State {
                 let is_installed = |name: &Text| self.installed.contains_key(name);
                 let handles = self.devices.reconcile(driver, is_installed, reports, at);
                 let mut handles = handles.into_iter();
-                for (PlatformReport { properties, .. }, count) in platforms.into_iter().zip(counts)
-                {
-                    let devices = handles.by_ref().take(count).collect();
+                for (platform, count) in platforms.into_iter().zip(counts) {
                     status.platforms.push(PlatformStatus {
-                        properties,
-                        devices,
+                        properties: platform.properties,
+                        devices: handles.by_ref().take(count).collect(),
                     });
                 }
             }

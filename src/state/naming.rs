@@ -46,10 +46,8 @@ fn has_lost_its_address(devices: &[Device], missing: &Device) -> bool {
         let makers = holder.description.maker().zip(own.maker());
         is_known_apart || makers.is_some_and(|(one, other)| one != other)
     };
-    let mut holders = devices
-        .iter()
-        .filter(|it| it.id == missing.id && it.is_present());
-    own.pci_address.is_some() && holders.any(is_another_card)
+    let holds_its_id = |it: &&Device| it.id == missing.id && it.is_present();
+    own.pci_address.is_some() && devices.iter().filter(holds_its_id).any(is_another_card)
 }
 
 /// Renames a missing device whose old address is now another card's.
@@ -95,10 +93,10 @@ fn from_uuid(devices: &[Device], index: usize) -> Option<Text> {
     let uuid = own.uuid.filter(|_| !own.is_cpu())?;
     let fnv = |hash: u32, &byte: &u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
     let hash = uuid.as_bytes().iter().fold(0x811c_9dc5, fnv);
-    let kind = own
-        .device_type
-        .map_or("device".into(), |kind| kind.to_string());
-    let id = Text::new(format!("{kind}-{hash:08x}"));
+    let id = Text::new(match own.device_type {
+        Some(kind) => format!("{kind}-{hash:08x}"),
+        None => format!("device-{hash:08x}"),
+    });
     let clashes = |(at, other): (usize, &Device)| {
         let same_uuid = other.description.uuid == own.uuid;
         let same_platform = other.description.platform == own.platform;
@@ -121,11 +119,10 @@ fn numbered(devices: &[Device], index: usize) -> Text {
             parts.push(word);
         }
     }
-    let stem = if parts.is_empty() {
-        "device".into()
-    } else {
-        parts.join("-")
-    };
+    if parts.is_empty() {
+        parts.push("device".into());
+    }
+    let stem = parts.join("-");
     first_free(devices, (0..).map(|number| format!("{stem}-{number}")))
 }
 
@@ -138,7 +135,6 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 
 fn first_free(devices: &[Device], mut ids: impl Iterator<Item = String>) -> Text {
     let taken: BTreeSet<&str> = devices.iter().map(|device| &*device.id).collect();
-    ids.find(|id| !taken.contains(id.as_str()))
-        .unwrap_or_default()
-        .into()
+    let free = ids.find(|id| !taken.contains(id.as_str()));
+    free.unwrap_or_default().into()
 }

@@ -1,11 +1,9 @@
 //! Which known device each reported one is.
 
-use std::collections::BTreeMap;
-
 use itertools::{Itertools, iproduct};
 use strum::VariantArray;
 
-use crate::model::{Description, Device, Identity, PciAddress, Text, Timestamp};
+use crate::model::{Description, Device, Identity, PciAddress, Text};
 
 /// Grounds for taking a reported device to be a known one, strongest first.
 #[derive(Clone, Copy, VariantArray)]
@@ -37,6 +35,13 @@ struct Subject<'a> {
     description: &'a Description,
     sole_identity: Option<Identity>,
     sole_address: bool,
+}
+
+impl Subject<'_> {
+    fn has_identity_of(&self, other: &Subject) -> Option<bool> {
+        let (own, other) = (self.sole_identity.as_ref()?, other.sole_identity.as_ref()?);
+        own.same(other)
+    }
 }
 
 struct Candidate<'a> {
@@ -71,17 +76,14 @@ pub fn pair(
     };
     // Nor is that memory of any other card, where this answer has the card itself.
     let is_another_reported_card = |old: &Subject, new: &Subject| {
-        let is_same =
-            |it: &Subject| Identity::same(old.sole_identity.as_ref(), it.sole_identity.as_ref());
-        is_same(new) != Some(true) && reported.iter().any(|it| is_same(it) == Some(true))
+        let is_it = |other: &Subject| old.has_identity_of(other) == Some(true);
+        !is_it(new) && reported.iter().any(is_it)
     };
     for (mut candidates, are_own) in [(own, true), (orphans, false)] {
         for (evidence, any_platform) in iproduct!(Evidence::VARIANTS, [false, true]) {
             // A new name under a new platform of a new driver is simply another device.
-            if any_platform
-                && !are_own
-                && matches!(evidence, Evidence::Renamed | Evidence::Upgraded)
-            {
+            let is_by_new_name = matches!(evidence, Evidence::Renamed | Evidence::Upgraded);
+            if any_platform && !are_own && is_by_new_name {
                 continue;
             }
             let all = reported.iter().zip(&mut pairs);
@@ -94,10 +96,8 @@ pub fn pair(
                         && (is_of_its_platform
                             || (any_platform && !is_another_reported_card(&old.subject, new)))
                 };
-                *pair = candidates
-                    .iter()
-                    .position(fits)
-                    .map(|at| candidates.remove(at).index);
+                let found = candidates.iter().position(fits);
+                *pair = found.map(|at| candidates.remove(at).index);
             }
         }
     }
@@ -112,8 +112,7 @@ impl Evidence {
         }
         let model = old.model == new.model;
         let memory = old.memory_bytes == new.memory_bytes;
-        let identities = [&candidate.subject, subject].map(|it| it.sole_identity.as_ref());
-        let is_same = Identity::same(identities[0], identities[1]);
+        let is_same = candidate.subject.has_identity_of(subject);
         let identity = is_same == Some(true);
         let identifiers =
             old.uuid == new.uuid && old.pci_address == new.pci_address && is_same != Some(false);
@@ -124,10 +123,8 @@ impl Evidence {
         if elsewhere && candidate.is_still_in_its_slot && !identity {
             return false;
         }
-        let same_type = old
-            .device_type
-            .zip(new.device_type)
-            .is_none_or(|(old, new)| old == new);
+        let types = old.device_type.zip(new.device_type);
+        let same_type = types.is_none_or(|(old, new)| old == new);
         let may_be_renamed = same_type && candidate.recent && !elsewhere;
         let upgraded = same_type && old.memory_bytes.is_some() && new.may_be_upgraded_from(old);
         match self {
@@ -162,11 +159,8 @@ fn candidates<'a>(
 ) -> Vec<Candidate<'a>> {
     let chosen = known.iter().enumerate().filter(|(_, it)| wanted(it));
     let mut chosen = chosen.collect_vec();
-    let mut newest = BTreeMap::<&Text, Timestamp>::new();
-    for (_, device) in &chosen {
-        let time = newest.entry(&device.driver).or_default();
-        *time = device.last_seen.max(*time);
-    }
+    let sightings = chosen.iter().map(|&(_, it)| (&it.driver, it.last_seen));
+    let newest = sightings.into_grouping_map().max();
     let is_recent =
         |device: &Device| device.is_present() || device.last_seen == newest[&device.driver];
     chosen.sort_by_key(|(_, device)| (!device.is_present(), !is_recent(device)));

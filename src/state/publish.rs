@@ -70,11 +70,10 @@ impl State {
     fn count(&self, expectation: &Expectation, devices: &[Device]) -> Count {
         let matching = devices.iter().filter(|device| expectation.counts(device));
         // A card's instances stand for it.
-        let has_instance = |card: &Device| {
-            (matching.clone())
-                .any(|it| it.description.is_mig_instance() && it.card() == card.card())
-        };
-        let matching = (matching.clone()).filter(|it| !(it.is_hidden_by_mig() && has_instance(it)));
+        let instances = (matching.clone()).filter(|it| it.description.is_mig_instance());
+        let divided: BTreeSet<_> = instances.map(Device::card).collect();
+        let matching =
+            matching.filter(|it| !(it.is_hidden_by_mig() && divided.contains(&it.card())));
         let found = distinct_cards(matching.clone().filter(|it| !it.is_absent()));
         let is_known = self.all_asked_once || self.has_history || found >= expectation.count;
         Count {
@@ -86,22 +85,14 @@ impl State {
 }
 
 fn order(device: &Device) -> impl Ord {
-    let description = &device.description;
+    let own = &device.description;
+    let group = (&device.driver, &own.platform, own.pci_address, &own.model);
     // Length before text puts `…-10` after `…-9`.
-    let id = (device.id.len(), &device.id);
-    (
-        &device.driver,
-        &description.platform,
-        description.pci_address,
-        &description.model,
-        id,
-    )
+    (group, device.id.len(), &device.id)
 }
 
 /// One card under two platforms counts once; its partitions under one platform count each.
 fn distinct_cards<'a>(devices: impl Iterator<Item = &'a Device> + Clone) -> usize {
-    let cards = by_card(devices).into_iter();
-    cards
-        .filter_map(|views| views.iter().map(Vec::len).max())
-        .sum()
+    let partitions = |views: &Vec<Vec<_>>| views.iter().map(Vec::len).max();
+    by_card(devices).iter().filter_map(partitions).sum()
 }

@@ -30,10 +30,8 @@ impl Devices {
             }
             let (old_driver, old_model) = (known.driver.clone(), old.model.clone());
             for (at, twin) in self.all.iter_mut().enumerate() {
-                if !listed.contains(&at)
-                    && twin.driver == old_driver
-                    && twin.description.model == old_model
-                {
+                let is_alike = twin.driver == old_driver && twin.description.model == old_model;
+                if is_alike && !listed.contains(&at) {
                     twin.driver = driver.clone();
                     if renamed {
                         twin.description.model = new.model.clone();
@@ -93,13 +91,11 @@ impl Devices {
 /// Stricter than the pairing, since both have been listed side by side.
 fn is_heir_of(old: &Description, new: &Description) -> bool {
     let alike = old.model == new.model;
-    old.platform == new.platform
-        && match (old.pci_address, old.uuid) {
-            (Some(_), _) => {
-                old.pci_address == new.pci_address
-                    && (alike || old.memory_bytes == new.memory_bytes)
-            }
-            (None, Some(_)) => old.uuid == new.uuid && alike,
-            (None, None) => alike,
-        }
+    let has_its_memory = old.memory_bytes == new.memory_bytes;
+    let is_it = match (old.pci_address, old.uuid) {
+        (Some(_), _) => old.pci_address == new.pci_address && (alike || has_its_memory),
+        (None, Some(_)) => old.uuid == new.uuid && alike,
+        (None, None) => alike,
+    };
+    is_it && old.platform == new.platform
 }

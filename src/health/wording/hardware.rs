@@ -1,6 +1,8 @@
 //! The problems that rest on the word of a card's driver or of the kernel.
 
-use super::{if_meant, of_card};
+use itertools::Itertools;
+
+use super::{of_card, unless_meant};
 use crate::health::abilities::Difference;
 use crate::health::counts::CORRECTED_IN_AN_HOUR;
 use crate::health::hardware::HardwareRecord;
@@ -37,17 +39,14 @@ pub fn hardware_errors(card: &Labels, record: &HardwareRecord) -> Option<Problem
             ),
         });
     }
-    let steps = match is_of_memory {
+    let mut remedy = match is_of_memory {
         true => format!("{DRAIN} Next, reset the card, or reboot. {RESUME} If new errors come, return the card."),
         false => "Drain the host and shut it down, then reseat the card and its riser. If new errors come, try another slot, or else return the card.".into(),
     };
-    let remedy = match record.flags.is_empty() {
-        true => format!(
-            "{steps} `opencl-exporter clear {}` puts the errors so far in the past.",
-            card.id
-        ),
-        false => steps,
-    };
+    if record.flags.is_empty() {
+        let id = &card.id;
+        remedy += &format!(" `opencl-exporter clear {id}` puts the errors so far in the past.");
+    }
     let what = format!("has hardware errors: {}", causes.join("; "));
     (!causes.is_empty()).then(|| of_card(Kind::HardwareErrors, card, what, remedy))
 }
@@ -73,38 +72,27 @@ pub fn held_back(card: &Labels, clocks: Clocks) -> Problem {
             ),
         ),
     };
-    let figures = (clocks.megahertz.zip(clocks.max_megahertz))
-        .map_or("below its full clock".into(), |(now, max)| {
-            format!("at {now} of {max} MHz")
-        });
+    let figures = match clocks.megahertz.zip(clocks.max_megahertz) {
+        Some((now, max)) => format!("at {now} of {max} MHz"),
+        None => "below its full clock".into(),
+    };
     let what = format!("is slow: under a job it runs {figures}, and {reason}");
     of_card(Kind::Slow, card, what, remedy)
 }
 
 pub fn capability_lost(card: &Labels, losses: &[Difference]) -> Option<Problem> {
-    let remedy = format!(
-        "`opencl-exporter events {}` shows whether its driver has changed. Go back to the earlier one, or keep the jobs that need this away. {}",
-        card.id,
-        if_meant(card)
+    let advice = format!(
+        "`opencl-exporter events {}` shows whether its driver has changed. Go back to the earlier one, or keep the jobs that need this away.",
+        card.id
     );
     let what = format!("can do less than it once could{}", differences(losses));
-    (!losses.is_empty()).then(|| of_card(Kind::CapabilityLost, card, what, remedy))
+    (!losses.is_empty()).then(|| unless_meant(Kind::CapabilityLost, card, what, &advice))
 }
 
 /// Ends a sentence. Empty where there is none.
 pub fn differences(all: &[Difference]) -> String {
-    let verb = |is_lost| if is_lost { "lost" } else { "gained" };
-    let told = all.iter().map(|&difference| match difference {
-        Difference::Fp64 { is_lost } => format!("it has {} fp64", verb(is_lost)),
-        Difference::Images { is_lost } => format!("it has {} image support", verb(is_lost)),
-        Difference::Version(old, new) => format!(
-            "its OpenCL version went from {}.{} to {}.{}",
-            old.0, old.1, new.0, new.1
-        ),
-        Difference::ComputeUnits(old, new) => format!("its compute units went from {old} to {new}"),
-    });
     match all {
         [] => String::new(),
-        _ => format!(": {}", Vec::from_iter(told).join("; ")),
+        _ => format!(": {}", all.iter().format("; ")),
     }
 }

@@ -82,10 +82,8 @@ pub fn no_device(snapshot: &Snapshot) -> Problem {
 
 pub fn too_few_devices(snapshot: &Snapshot, count: &Count) -> Problem {
     let (found, selector) = (count.found.unwrap_or(0), count.expectation.selector.text());
-    let mut text = format!(
-        "{found} of the {} expected for {selector}",
-        counted(count.expectation.count, "device")
-    );
+    let devices = counted(count.expectation.count, "device");
+    let mut text = format!("{found} of the {devices} expected for {selector}");
     if snapshot.devices.is_empty() {
         text = format!("{NO_DEVICE}: {text}");
     }
@@ -120,10 +118,8 @@ pub fn driver_down(driver: &DriverView) -> Problem {
 }
 
 pub fn driver_unusable(driver: &Text, failure: &DriverFailure) -> Problem {
-    let what = format!(
-        "is down, and has no known device: {}",
-        cause(&failure.detail)
-    );
+    let why = cause(&failure.detail);
+    let what = format!("is down, and has no known device: {why}");
     of_driver(Kind::DriverUnusable, driver, what, remedy_for(failure))
 }
 
@@ -148,10 +144,8 @@ fn remedy_for(failure: &DriverFailure) -> String {
 pub fn driver_probes_failing(driver: &DriverView) -> Problem {
     let mut devices = driver.devices.iter();
     let example = devices.find_map(|(device, _)| last_failure(device));
-    let what = format!(
-        "fails its probes on every device{}",
-        example.unwrap_or_default()
-    );
+    let example = example.unwrap_or_default();
+    let what = format!("fails its probes on every device{example}");
     let remedy =
         "Suspect the driver or its compiler. `opencl-exporter probe` prints the whole error.";
     of_driver(Kind::DriverProbesFailing, driver.name, what, remedy)
@@ -174,21 +168,19 @@ pub fn flapping(subject: Subject) -> Problem {
 }
 
 pub fn device_missing(record: &DeviceRecord, device: &Device) -> Problem {
-    let card = &record.card;
-    let look = format!("Look in {SYSTEM_LOG} for its driver's errors.");
-    let (what, remedy) = match (record.is_on_bus(device), device.kernel_driver()) {
-        (Some(false), _) => (
-            "is missing, and gone from the bus",
-            format!("Look in {SYSTEM_LOG}, then check its power, riser and seat."),
-        ),
-        (Some(true), None) => ("is missing, and on the bus with no kernel driver", look),
-        (Some(true), Some(_)) => ("is missing, though still on the bus", look),
-        (None, _) => ("is missing", look),
+    let (card, is_on_bus) = (&record.card, record.is_on_bus(device));
+    let what = match (is_on_bus, device.kernel_driver()) {
+        (Some(false), _) => "is missing, and gone from the bus",
+        (Some(true), None) => "is missing, and on the bus with no kernel driver",
+        (Some(true), Some(_)) => "is missing, though still on the bus",
+        (None, _) => "is missing",
     };
-    let remedy = format!(
-        "{remedy} If it was taken out for good: `opencl-exporter forget {}`.",
-        card.id
-    );
+    let look = match is_on_bus {
+        Some(false) => format!("Look in {SYSTEM_LOG}, then check its power, riser and seat."),
+        _ => format!("Look in {SYSTEM_LOG} for its driver's errors."),
+    };
+    let id = &card.id;
+    let remedy = format!("{look} If it was taken out for good: `opencl-exporter forget {id}`.");
     of_card(Kind::DeviceMissing, card, what, remedy)
 }
 
@@ -242,8 +234,8 @@ pub fn failed_probes(kind: Kind, card: &Labels, device: &Device) -> Problem {
     of_card(kind, card, what, remedy)
 }
 
-pub fn no_recent_probe(card: &Labels, device: &Device, hold: Option<&Hold>) -> Problem {
-    let remedy = match (hold, device.live.skipped) {
+pub fn no_recent_probe(card: &Labels, device: &Device, holds: &[Hold]) -> Problem {
+    let remedy = match (Hold::on(holds, device), device.live.skipped) {
         (Some(hold), _) => format!(
             "A hold is in force. Lift it with {}.",
             hold.resume_command()
@@ -260,11 +252,11 @@ pub fn no_recent_probe(card: &Labels, device: &Device, hold: Option<&Hold>) -> P
     of_card(Kind::NoRecentProbe, card, what, remedy)
 }
 
-fn if_meant(card: &Labels) -> String {
-    format!(
-        "If it is meant to be so: `opencl-exporter clear {}`.",
-        card.id
-    )
+/// For a change that `clear` makes the usual state.
+fn unless_meant(kind: Kind, card: &Labels, what: String, advice: &str) -> Problem {
+    let id = &card.id;
+    let remedy = format!("{advice} If it is meant to be so: `opencl-exporter clear {id}`.");
+    of_card(kind, card, what, remedy)
 }
 
 pub fn link_narrowed(card: &Labels, link: Link, best: Link) -> Problem {
@@ -274,24 +266,16 @@ pub fn link_narrowed(card: &Labels, link: Link, best: Link) -> Problem {
         "it has had"
     };
     let what = format!("ran its PCIe link {link} under load, where {who} {best}");
-    let remedy = format!(
-        "Compare LnkCap with LnkSta in `lspci -vv`, and reseat the card and its riser. {}",
-        if_meant(card)
-    );
-    of_card(Kind::LinkNarrowed, card, what, remedy)
+    let advice = "Compare LnkCap with LnkSta in `lspci -vv`, and reseat the card and its riser.";
+    unless_meant(Kind::LinkNarrowed, card, what, advice)
 }
 
 pub fn memory_shrunk(card: &Labels, now: u64, once: u64) -> Problem {
-    let what = format!(
-        "offers {} of memory, where it once offered {}",
-        bytes(now),
-        bytes(once)
-    );
-    let remedy = format!(
-        "Look for a new driver or firmware, or a change to Resizable BAR or to its partitions. {}",
-        if_meant(card)
-    );
-    of_card(Kind::MemoryShrunk, card, what, remedy)
+    let (now, once) = (bytes(now), bytes(once));
+    let what = format!("offers {now} of memory, where it once offered {once}");
+    let advice =
+        "Look for a new driver or firmware, or a change to Resizable BAR or to its partitions.";
+    unless_meant(Kind::MemoryShrunk, card, what, advice)
 }
 
 pub fn holder(kernel_driver: Option<&Text>) -> String {
@@ -332,14 +316,9 @@ pub fn slow(card: &Labels, slowness: &Slowness, earlier_driver: Option<&Text>) -
         references.format(" and ")
     );
     if let Some(earlier) = earlier_driver {
-        what += &format!(
-            "; its driver had just gone from {earlier} to {}",
-            card.driver_version
-        );
+        let present = &card.driver_version;
+        what += &format!("; its driver had just gone from {earlier} to {present}");
     }
-    let remedy = format!(
-        "Look for throttling, a power cap or a new driver. {}",
-        if_meant(card)
-    );
-    of_card(Kind::Slow, card, what, remedy)
+    let advice = "Look for throttling, a power cap or a new driver.";
+    unless_meant(Kind::Slow, card, what, advice)
 }
