@@ -72,11 +72,10 @@ impl Clock {
     pub fn advance(&mut self, now: &Now, is_paused: bool) {
         let uptime_ms = milliseconds(now.uptime);
         let is_same_boot = self.boot_id.as_ref() == Some(&now.boot_id);
-        self.last_stored.get_or_insert(if is_same_boot {
-            self.moment
-        } else {
-            self.moment
-                .minus(now.uptime.saturating_sub(now.watching_since))
+        let watched = now.uptime.saturating_sub(now.watching_since);
+        self.last_stored.get_or_insert(match is_same_boot {
+            true => self.moment,
+            false => self.moment.minus(watched),
         });
         if is_same_boot && !self.is_paused {
             let passed = Moment(uptime_ms).since(Moment(self.uptime_ms));

@@ -254,6 +254,15 @@ impl Convictions {
         })
     }
 
+    /// Takes in a count of wrong results that was kept elsewhere, if it is the higher one.
+    pub fn raise_to(&mut self, new: Conviction) {
+        self.edit(|all| match all.iter_mut().find(|it| it.is_of(&new.card)) {
+            Some(known) if known.results.count >= new.results.count => {}
+            Some(known) => (known.results, known.at) = (new.results, new.at),
+            None => all.extend((new.results.count > 0).then_some(new)),
+        });
+    }
+
     /// Gives the wrong result of that time the identity that its probe saw.
     pub fn identify(&mut self, at: Timestamp, tested: &Labels) {
         self.edit(|all| {

@@ -176,13 +176,12 @@ fn slow(
     link_is_narrowed: bool,
 ) -> Option<Problem> {
     let card = &record.card;
-    let twins = device::with_records(snapshot, &history.devices).filter(|(twin, _)| {
-        snapshot.settings.probes(twin)
-            && twin.is_present()
-            && twin.id != device.id
-            && twin.description.is_twin_of(&device.description)
-    });
-    let twins: Vec<_> = twins.map(|(_, twin)| &twin.speeds).collect();
+    let is_twin =
+        |it: &Device| it.id != device.id && it.description.is_twin_of(&device.description);
+    let twins: Vec<_> = device::with_records(snapshot, &history.devices)
+        .filter(|(it, _)| it.is_present() && is_twin(it) && snapshot.settings.probes(it))
+        .map(|(_, twin)| &twin.speeds)
+        .collect();
     let is_its_own = |open: &&Problem| {
         open.kind == Kind::Slow && open.subject.labels().is_some_and(|it| it.id == card.id)
     };

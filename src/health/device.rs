@@ -285,12 +285,15 @@ impl DeviceRecord {
 
     /// Gives both modes, if its card has a new one. The list may change a listing later than the
     /// mode, so what is usual begins anew with either.
-    pub fn follow_partitioning<'a>(
+    pub fn follow_partitioning(
         &mut self,
         device: &Device,
-        listed: impl Iterator<Item = &'a Device>,
+        snapshot: &Snapshot,
     ) -> Option<(Partitioning, Partitioning)> {
-        let (mode, listed) = (device.description.partitioning.clone()?, listed.count());
+        let mode = device.description.partitioning.clone()?;
+        let present = snapshot.devices.iter().filter(|it| it.is_present());
+        let beside = present.filter(|it| it.description.platform == device.description.platform);
+        let listed = beside.filter(|it| it.card() == device.card()).count();
         let earlier = self.hardware.partitioning.take();
         let (old_mode, old_count) = earlier.unwrap_or((mode.clone(), listed));
         let count = if listed == 0 { old_count } else { listed };
@@ -343,10 +346,10 @@ impl DeviceRecord {
                 && is_periodic
                 && !measurement.host_is_loaded
             {
+                let reading = device.live.reading.as_ref();
                 let setting = Setting {
                     max_memory_bytes: settings.probe_max_memory,
-                    compute_units: (device.live.reading.as_ref())
-                        .and_then(|reading| COMPUTE_UNITS.number(&reading.properties)),
+                    compute_units: reading.and_then(|it| COMPUTE_UNITS.number(&it.properties)),
                 };
                 self.speeds.add(measurement, setting, now);
             }

@@ -46,6 +46,7 @@ fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) ->
         kind,
         Kind::DeviceMissing | Kind::DeviceUnavailable | Kind::PassedThrough
     );
+    let is_probed = snapshot.settings.probes(device) && !device.live.is_exclusive;
     match record.sighting {
         _ if kind == Kind::WrongResult && is_convicted => {
             "has moved, and takes its wrong result along"
@@ -55,12 +56,7 @@ fn of_card(kind: Kind, card: &Labels, snapshot: &Snapshot, history: &History) ->
         Sighting::PassedThrough if device.is_passed_through() => "is now held by vfio-pci",
         Sighting::Missing if is_absence => "is now missing",
         Sighting::Unavailable if is_absence => "is listed, but unavailable",
-        _ if kind.rests_on_probes()
-            && kind != Kind::Slow
-            && (!snapshot.settings.probes(device) || device.live.is_exclusive) =>
-        {
-            "is no longer probed"
-        }
+        _ if kind.rests_on_probes() && kind != Kind::Slow && !is_probed => "is no longer probed",
         _ => kind.when_over(),
     }
 }

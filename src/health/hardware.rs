@@ -117,28 +117,21 @@ impl HardwareRecord {
 
 impl HeldBack {
     fn after(earlier: Option<Self>, clocks: Clocks, at: Timestamp) -> Option<Self> {
+        let is_far_below_max = || Some(clocks.megahertz?.saturating_mul(3) < clocks.max_megahertz?);
         let min_load = match clocks.restraint {
             Restraint::PowerBrake | Restraint::Heat | Restraint::HardwareSlowdown => {
                 Link::LOADED_PERCENT
             }
-            Restraint::NoneGiven
-                if clocks.megahertz?.saturating_mul(3) < clocks.max_megahertz? =>
-            {
-                FULL_LOAD_PERCENT
-            }
+            Restraint::NoneGiven if is_far_below_max()? => FULL_LOAD_PERCENT,
             Restraint::NoneGiven | Restraint::Ordinary => return None,
         };
+        let is_loaded = clocks.load_percent > 0;
+        let is_no_repeat = |first| first == at || at.since(first) > IN_A_ROW;
         match earlier {
             // A job's load dips now and then. The figures move too, and would be saved each time.
-            Some(Self::Again(known))
-                if known.restraint == clocks.restraint && clocks.load_percent > 0 =>
-            {
-                earlier
-            }
+            Some(Self::Again(known)) if is_loaded && known.restraint == clocks.restraint => earlier,
             _ if clocks.load_percent < min_load => None,
-            Some(Self::Once(first)) if first == at || at.since(first) > IN_A_ROW => {
-                Some(Self::Once(at))
-            }
+            Some(Self::Once(first)) if is_no_repeat(first) => Some(Self::Once(at)),
             Some(_) => Some(Self::Again(clocks)),
             None => Some(Self::Once(at)),
         }

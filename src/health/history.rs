@@ -72,8 +72,8 @@ impl History {
     }
 
     pub fn take_readings(&mut self, card: &Labels, readings: &serde_json::Value) {
-        if let (Some(at), Ok(readings)) = (self.position(card), Deserialize::deserialize(readings))
-        {
+        let readings = Deserialize::deserialize(readings).ok();
+        if let Some((at, readings)) = self.position(card).zip(readings) {
             self.devices[at].hardware = readings;
         }
     }
@@ -85,12 +85,12 @@ impl History {
 
     /// Whether a restart that found `saved` would know less than this.
     pub fn needs_saving(&self, saved: &Self) -> bool {
-        !(self.clock.runs_on_from(&saved.clock)
-            && (&self.devices, &self.drivers, &self.ended)
-                == (&saved.devices, &saved.drivers, &saved.ended)
-            && (&self.convictions, &self.settings) == (&saved.convictions, &saved.settings)
-            && self.carried_out.is_subset(&saved.carried_out)
-            && Problem::are_as_saved(&self.open, &saved.open))
+        !self.clock.runs_on_from(&saved.clock)
+            || (&self.devices, &self.drivers) != (&saved.devices, &saved.drivers)
+            || (&self.convictions, &self.settings) != (&saved.convictions, &saved.settings)
+            || self.ended != saved.ended
+            || !self.carried_out.is_subset(&saved.carried_out)
+            || !Problem::are_as_saved(&self.open, &saved.open)
     }
 
     /// Gives an event if the card had a wrong result already. The first one opens a problem.
@@ -194,12 +194,7 @@ impl History {
             if let Some(predecessor) = predecessor {
                 record.inherit(predecessor);
             }
-            let partitions = snapshot.devices.iter().filter(|it| {
-                it.is_present()
-                    && it.description.platform == device.description.platform
-                    && it.card() == device.card()
-            });
-            if let Some((old, new)) = record.follow_partitioning(device, partitions)
+            if let Some((old, new)) = record.follow_partitioning(device, snapshot)
                 && !device.description.is_partition()
                 && repartitioned.insert(device.card())
             {

@@ -47,10 +47,9 @@ pub fn judge(snapshot: Snapshot, history: &mut History, now: &Now) -> (Verdict, 
     let moment = history.clock.moment();
     let mut candidates = detect::candidates(&snapshot, history);
     for candidate in &mut candidates {
+        let has_news = detect::has_news_of(&snapshot, candidate);
         match history.open.iter().find(|open| open.is(candidate)) {
-            Some(earlier) => {
-                candidate.go_on_from(earlier, moment, detect::has_news_of(&snapshot, candidate))
-            }
+            Some(earlier) => candidate.go_on_from(earlier, moment, has_news),
             // Its own age cannot be stored, and must not begin anew with each run.
             None if candidate.kind == Kind::StateNotSaved && !snapshot.has_saved => {
                 candidate.begin(history.clock.last_stored(), moment);

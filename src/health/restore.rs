@@ -40,12 +40,10 @@ impl History {
     /// rollback. It kept a wrong result with a device's record, or only in the inventory.
     pub fn take_over(&mut self, devices: &[Device], events: &[Event]) {
         let was_cleared = |conviction: &Conviction| {
-            let is_later_clear =
-                |it: &&Event| it.kind == EventKind::Cleared && it.at > conviction.at;
-            let clears = events.iter().filter(is_later_clear);
-            clears
-                .filter_map(|it| it.subject.labels())
-                .any(|card| conviction.is_of(card))
+            let clears = events.iter().filter(|it| it.kind == EventKind::Cleared);
+            let later = clears.filter(|it| it.at > conviction.at);
+            let mut cleared = later.filter_map(|it| it.subject.labels());
+            cleared.any(|card| conviction.is_of(card))
         };
         self.convictions
             .edit(|all| all.retain(|it| !was_cleared(it)));
@@ -74,13 +72,7 @@ impl History {
             if found.results.count <= device::wrong_results(device) {
                 found.last_pass = device.probes.last_success;
             }
-            self.convictions.edit(
-                |all| match all.iter_mut().find(|it| it.is_of(&found.card)) {
-                    Some(known) if known.results.count >= found.results.count => {}
-                    Some(known) => (known.results, known.at) = (found.results, found.at),
-                    None => all.extend((found.results.count > 0).then_some(found)),
-                },
-            );
+            self.convictions.raise_to(found);
         }
     }
 

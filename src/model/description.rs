@@ -260,11 +260,11 @@ impl TryFrom<String> for PciAddress {
     fn try_from(text: String) -> Result<Self, String> {
         let number = |part| u64::from_str_radix(part, 16).ok();
         let parts: Option<Vec<u64>> = text.split([':', '.']).map(number).collect();
-        match parts.as_deref() {
+        let address = match parts.as_deref() {
             Some(&[domain, bus, device, function]) => Self::new(domain, bus, device, function),
             _ => None,
-        }
-        .ok_or_else(|| format!("{text:?} is no PCI address"))
+        };
+        address.ok_or_else(|| format!("{text:?} is no PCI address"))
     }
 }
 

@@ -160,12 +160,9 @@ impl Device {
     }
 
     pub fn may_be_hidden_by_mig(&self) -> bool {
-        !self.is_present()
-            && !self.is_passed_through()
-            && matches!(
-                self.description.partitioning,
-                Some(Partitioning::MigOn | Partitioning::MigOff)
-            )
+        let mode = &self.description.partitioning;
+        let has_mig = matches!(mode, Some(Partitioning::MigOn | Partitioning::MigOff));
+        has_mig && !self.is_present() && !self.is_passed_through()
     }
 
     pub fn unique_id(&self) -> Option<&Text> {

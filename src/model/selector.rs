@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use derive_more::Display;
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use wildmatch::WildMatch;
@@ -31,19 +32,16 @@ impl Selector {
     }
 
     pub fn matches_labels(&self, card: &Labels) -> bool {
-        let mut numbers = card.serial.iter().chain(&card.unique_id);
-        numbers.any(|number| self.is(number))
-            || match &self.rule {
-                Rule::Type(wanted) => card.device_type == Some(*wanted),
-                Rule::Uuid(wanted) => card.uuid == Some(*wanted),
-                Rule::Address(wanted) => {
-                    card.pci_address == Some(*wanted) || *card.id == wanted.to_string()
-                }
-                Rule::Glob(glob) => [&card.id, &card.name, &card.model, &card.platform]
-                    .into_iter()
-                    .chain(&card.board)
-                    .any(|text| glob.matches(&text.to_lowercase())),
+        let meets_the_rule = match &self.rule {
+            Rule::Type(wanted) => card.device_type == Some(*wanted),
+            Rule::Uuid(wanted) => card.uuid == Some(*wanted),
+            Rule::Address(at) => card.pci_address == Some(*at) || *card.id == at.to_string(),
+            Rule::Glob(glob) => {
+                let names = [&card.id, &card.name, &card.model, &card.platform];
+                chain(names, &card.board).any(|name| glob.matches(&name.to_lowercase()))
             }
+        };
+        meets_the_rule || chain(&card.serial, &card.unique_id).any(|number| self.is(number))
     }
 
     pub fn is_address(&self, address: PciAddress) -> bool {

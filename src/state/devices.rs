@@ -97,10 +97,9 @@ impl Devices {
         let descriptions: Vec<_> = reports.iter().map(|report| &report.description).collect();
         let pairs = pairing::pair(&self.all, driver, is_installed, &descriptions);
         let positions = Position::of_each(&descriptions);
-        let listed: BTreeSet<_> = pairs.iter().flatten().copied().collect();
         self.carry_along_twins(driver, &pairs, &descriptions);
         for (index, device) in self.all.iter_mut().enumerate() {
-            if device.driver == *driver && !listed.contains(&index) {
+            if device.driver == *driver && !pairs.contains(&Some(index)) {
                 lose(device);
             }
         }

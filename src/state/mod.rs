@@ -161,9 +161,7 @@ impl State {
                 ..
             } => self.change(device, |it| devices::record_probe(it, at, by, outcome)),
             Update::Waiting(device) => self.change(device, |it| it.live.is_waiting = true),
-            Update::Found(device, findings) => {
-                self.change(device, |it| it.live.findings = findings)
-            }
+            Update::Found(device, found) => self.change(device, |it| it.live.findings = found),
             Update::Ended(Job::Probe(device)) => {
                 self.change(device, |it| it.live.is_waiting = false)
             }

@@ -34,7 +34,7 @@ enum Evidence {
 struct Subject<'a> {
     description: &'a Description,
     sole_identity: Option<Identity>,
-    sole_address: bool,
+    sole_address: Option<PciAddress>,
 }
 
 impl Subject<'_> {
@@ -116,9 +116,8 @@ impl Evidence {
         let identity = is_same == Some(true);
         let identifiers =
             old.uuid == new.uuid && old.pci_address == new.pci_address && is_same != Some(false);
-        let address = candidate.subject.sole_address
-            && subject.sole_address
-            && old.pci_address == new.pci_address;
+        let addresses = candidate.subject.sole_address.zip(subject.sole_address);
+        let address = addresses.is_some_and(|(old, new)| old == new);
         let elsewhere = (old.pci_address.zip(new.pci_address)).is_some_and(|(old, new)| old != new);
         if elsewhere && candidate.is_still_in_its_slot && !identity {
             return false;
@@ -141,9 +140,8 @@ impl Evidence {
             Self::Address => address,
             Self::MemorySize => may_be_renamed && memory && old.memory_bytes.is_some(),
             Self::Renamed => {
-                let explained = old.driver_version != new.driver_version
-                    || old.is_nameless()
-                    || new.is_nameless();
+                let is_nameless = old.is_nameless() || new.is_nameless();
+                let explained = is_nameless || old.driver_version != new.driver_version;
                 // A running host has not lost its processor, whatever that is called now.
                 (old.is_cpu() && new.is_cpu()) || (may_be_renamed && explained)
             }
@@ -164,16 +162,15 @@ fn candidates<'a>(
     let is_recent =
         |device: &Device| device.is_present() || device.last_seen == newest[&device.driver];
     chosen.sort_by_key(|(_, device)| (!device.is_present(), !is_recent(device)));
+    let is_unlisted = |address| !listed.contains(&address);
     let descriptions = chosen.iter().map(|(_, it)| &it.description).collect_vec();
     (chosen.iter().zip(subjects(&descriptions)))
         .map(|(&(index, device), subject)| Candidate {
             index,
             subject,
             recent: is_recent(device),
-            is_still_in_its_slot: device.slot().is_some_and(|slot| {
-                let own = [Some(slot.address), device.description.pci_address];
-                !listed.iter().any(|&at| own.contains(&Some(at)))
-            }),
+            is_still_in_its_slot: device.slot().is_some_and(|slot| is_unlisted(slot.address))
+                && device.description.pci_address.is_none_or(is_unlisted),
         })
         .collect()
 }
@@ -186,7 +183,7 @@ fn subjects<'a>(descriptions: &[&'a Description]) -> Vec<Subject<'a>> {
     let subject = |&it: &&'a Description| Subject {
         description: it,
         sole_identity: Identity::of(it).filter(|_| identities[&identity_of(it)] == 1),
-        sole_address: it.pci_address.is_some() && addresses[&address_of(it)] == 1,
+        sole_address: it.pci_address.filter(|_| addresses[&address_of(it)] == 1),
     };
     descriptions.iter().map(subject).collect()
 }

@@ -15,7 +15,6 @@ impl Devices {
         pairs: &[Option<usize>],
         reported: &[&Description],
     ) {
-        let listed: BTreeSet<_> = pairs.iter().flatten().collect();
         for (pair, new) in pairs.iter().zip(reported) {
             let Some(known) = pair.map(|index| &self.all[index]) else {
                 continue;
@@ -31,7 +30,7 @@ impl Devices {
             let (old_driver, old_model) = (known.driver.clone(), old.model.clone());
             for (at, twin) in self.all.iter_mut().enumerate() {
                 let is_alike = twin.driver == old_driver && twin.description.model == old_model;
-                if is_alike && !listed.contains(&at) {
+                if is_alike && !pairs.contains(&Some(at)) {
                     twin.driver = driver.clone();
                     if renamed {
                         twin.description.model = new.model.clone();

@@ -222,15 +222,13 @@ pub fn wrong_result(card: &Labels, conviction: &Conviction) -> Problem {
 }
 
 pub fn failed_probes(kind: Kind, card: &Labels, device: &Device) -> Problem {
-    let failure = last_failure(device).unwrap_or_default();
+    let (id, failure) = (&card.id, last_failure(device).unwrap_or_default());
     let what = match kind {
         Kind::ProbeFailing => format!("failed its probe again{failure}"),
         _ => format!("failed its probe{failure}"),
     };
-    let remedy = format!(
-        "`opencl-exporter probe {}` shows whether it still fails, with the whole error.",
-        card.id
-    );
+    let remedy =
+        format!("`opencl-exporter probe {id}` shows whether it still fails, with the whole error.");
     of_card(kind, card, what, remedy)
 }
 
@@ -306,15 +304,10 @@ pub fn slow(card: &Labels, slowness: &Slowness, earlier_driver: Option<&Text>) -
         ("the cards like it reach", slowness.twins),
         ("it usually reaches", slowness.usual),
     ];
-    let references = references
-        .into_iter()
-        .filter_map(|(who, value)| Some(format!("{who} {}", figure.with_unit(value?))));
-    let mut what = format!(
-        "is slow: {} runs at {}, where {}",
-        figure.name(),
-        figure.with_unit(slowness.value),
-        references.format(" and ")
-    );
+    let told = |(who, value): (_, Option<_>)| Some(format!("{who} {}", figure.with_unit(value?)));
+    let references = references.into_iter().filter_map(told).join(" and ");
+    let (name, speed) = (figure.name(), figure.with_unit(slowness.value));
+    let mut what = format!("is slow: {name} runs at {speed}, where {references}");
     if let Some(earlier) = earlier_driver {
         let present = &card.driver_version;
         what += &format!("; its driver had just gone from {earlier} to {present}");
