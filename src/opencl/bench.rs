@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 use super::kernels::{Attempts, Kernels};
 use super::layout::{Layout, group_within};
 use super::query::{self, Device};
@@ -42,13 +44,9 @@ impl<'a> Bench<'a> {
             device.size(properties::MAX_WORK_GROUP_SIZE),
             properties::MAX_WORK_ITEM_SIZES.number(&item_sizes),
         ];
-        let of_kernels = [
-            &kernels.write,
-            &kernels.copy,
-            &kernels.verify,
-            &kernels.memory_tally,
-        ]
-        .map(|kernel| session.largest_group(kernel));
+        let (write, copy, verify) = (&kernels.write, &kernels.copy, &kernels.verify);
+        let of_memory = [write, copy, verify, &kernels.memory_tally];
+        let of_kernels = of_memory.map(|kernel| session.largest_group(kernel));
         Ok(Self {
             device,
             layout: device.layout().within(largest_group).within(of_kernels),
@@ -85,15 +83,11 @@ impl Device {
             .map_err(|error| ProbeOutcome::Discarded(error.detail))?;
         alike.retain(|device| device.report.description.likeness() == task.device.likeness());
         let descriptions: Vec<_> = alike.iter().map(|it| &it.report.description).collect();
-        let by_uuid: Vec<_> = (0..alike.len())
-            .filter(|&at| task.device.uuid.is_some() && descriptions[at].uuid == task.device.uuid)
-            .collect();
-        let index = match by_uuid[..] {
-            [only] => Some(only),
-            _ => Position::of_each(&descriptions)
-                .iter()
-                .position(|&place| place == task.position),
-        };
+        let uuids = descriptions.iter().map(|it| it.uuid);
+        let with_its_uuid = uuids.positions(|it| it.is_some() && it == task.device.uuid);
+        let by_uuid = with_its_uuid.exactly_one().ok();
+        let places = Position::of_each(&descriptions);
+        let index = by_uuid.or_else(|| places.iter().position(|&it| it == task.position));
         let changed = || ProbeOutcome::Discarded("the driver's list of devices has changed".into());
         let device = alike.swap_remove(index.ok_or_else(changed)?);
         properties::unfit_for_a_probe(&device.report.properties)

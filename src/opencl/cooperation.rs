@@ -1,8 +1,10 @@
 //! How work items cooperate: through local memory across barriers, and by atomics.
 
+use itertools::chain;
+
 use super::bench::Bench;
 use super::pace::Pace;
-use super::session::{Argument, Buffer, Kernel, Timing};
+use super::session::{Argument, Buffer, Kernel, Timing, arguments};
 use super::stop::{Step, compare};
 use crate::properties;
 
@@ -31,11 +33,9 @@ impl<'a> Cooperation<'a> {
         // Half, since a driver keeps some for itself.
         let local_bytes = size(properties::LOCAL_MEM_SIZE).unwrap_or(MIN_LOCAL_BYTES) / 2;
         let local_words = (local_bytes as usize / 4).clamp(1, MAX_LOCAL_WORDS);
-        let kernels = bench.kernels.atomics.iter();
-        let group = (kernels.chain([&bench.kernels.local_memory]))
-            .fold(GROUP.min(local_words), |most, kernel| {
-                bench.group_for(kernel, most)
-            });
+        let kernels = chain!(&bench.kernels.atomics, [&bench.kernels.local_memory]);
+        let narrow = |most, kernel| bench.group_for(kernel, most);
+        let group = kernels.fold(GROUP.min(local_words), narrow);
         let units = size(properties::COMPUTE_UNITS).unwrap_or(1) as usize;
         let enough_groups = units.saturating_mul(GROUPS_FOR_A_UNIT);
         let max_groups = enough_groups.min(max_words / group).max(1);
@@ -94,11 +94,7 @@ impl<'a> Cooperation<'a> {
         let (bench, seed) = (self.bench, fastrand::u32(..));
         let mut counters = [(); COUNTERS].map(|()| fastrand::u32(..));
         bench.upload(&self.results, 0, &counters)?;
-        let arguments = [
-            Argument::Buffer(&self.results),
-            Argument::Word(COUNTERS as u32),
-            Argument::Word(seed),
-        ];
+        let arguments = arguments(&[&self.results], &[COUNTERS as u32, seed]);
         let timing = bench.launch(kernel, &arguments, (self.groups, self.group))?;
         for own in 0..self.groups * self.group {
             let counter = &mut counters[own % COUNTERS];

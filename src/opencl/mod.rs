@@ -20,7 +20,7 @@ mod stream;
 mod tally;
 mod timing;
 
-pub use burn_in::{Allowance, burn_in};
+pub use burn_in::burn_in;
 pub use kernels::Attempts;
 pub use probe::{probe, small_probe};
 pub use query::{Device, enumerate};

@@ -10,7 +10,7 @@ use super::pace::{GPU_WARM_UP, MAX_LAUNCH_TIME, Pace, repeat};
 use super::query::Device;
 use super::session::Checkpoint;
 use super::stop::Step;
-use super::timing::Samples;
+use super::timing::per_second;
 use crate::model::units::MIB;
 use crate::model::{Measurement, ProbeTask};
 
@@ -40,7 +40,8 @@ pub fn probe<'a>(
     let sizes = Sizes::on(device, task, bench.layout)?;
     let time_left = task.timeout.saturating_sub(started.elapsed());
     let longest = MAX_LAUNCH_TIME.min(time_left / LAUNCHES_IN_A_DEADLINE);
-    let mut measured = bandwidth::measure(&bench, sizes, longest, after_transfers)?;
+    let mut measured = bandwidth::measure(&bench, sizes, longest, after_transfers)
+        .map_err(|stop| bandwidth::diagnose(&bench, stop))?;
 
     let pace = Pace {
         longest: longest.min(ARITHMETIC_LAUNCH),
@@ -57,12 +58,12 @@ pub fn probe<'a>(
         // A GPU has lowered its clock during the transfers.
         if !std::mem::replace(&mut is_warm, true) {
             repeat(0, GPU_WARM_UP, || test.sample(&mut samples))?;
-            samples = Samples::default();
+            samples.clear();
         }
-        while samples.count() < ARITHMETIC_SAMPLES {
+        while samples.len() < ARITHMETIC_SAMPLES {
             test.sample(&mut samples)?;
         }
-        let rate = samples.per_second(pace.launch_latency);
+        let rate = per_second(&samples, pace.launch_latency);
         measured.operations_per_second.insert(test.of, rate);
     }
 
@@ -79,13 +80,10 @@ pub fn small_probe(
     attempts: Attempts,
     checkpoint: Checkpoint,
 ) -> Step<Measurement> {
-    let max_memory_bytes = Some(SMALL_MEMORY.min(task.max_memory_bytes.unwrap_or(u64::MAX)));
-    let task = &ProbeTask {
-        max_memory_bytes,
-        ..task.clone()
-    };
+    let mut task = task.clone();
+    task.max_memory_bytes = Some(SMALL_MEMORY.min(task.max_memory_bytes.unwrap_or(u64::MAX)));
     let bench = &Bench::open(device, attempts, checkpoint)?;
-    let sizes = Sizes::on(device, task, bench.layout)?;
+    let sizes = Sizes::on(device, &task, bench.layout)?;
     let checked = bandwidth::check(bench, sizes, SMALL_LAUNCH)?;
     let pace = Pace {
         longest: SMALL_LAUNCH,

@@ -58,6 +58,13 @@ pub enum Argument<'a> {
     LocalWords(usize),
 }
 
+/// For a kernel that takes its buffers first, and then its words.
+pub fn arguments<'a>(buffers: &[&'a Buffer], words: &[u32]) -> Vec<Argument<'a>> {
+    let buffers = buffers.iter().copied().map(Argument::Buffer);
+    let words = words.iter().copied().map(Argument::Word);
+    buffers.chain(words).collect()
+}
+
 /// How long one command took.
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::num::Wrapping;
 
 use super::bench::Bench;
-use super::session::{Argument, Buffer, Shape};
+use super::session::{Buffer, Shape, arguments};
 use super::stop::Step;
 use super::stream::Stream;
 
@@ -41,19 +41,15 @@ impl<'a> Tally<'a> {
     }
 
     /// For one launch of so many items.
-    pub fn salt(&mut self, items: usize) -> Argument<'static> {
+    pub fn salt(&mut self, items: usize) -> u32 {
         let salt = fastrand::u32(..) | 1;
         *self.salts.entry(items).or_default() += salt;
-        Argument::Word(salt)
+        salt
     }
 
     /// Waits for the stream.
     pub fn is_clean(&self, stream: &mut Stream) -> Step<bool> {
-        let arguments = [
-            Argument::Buffer(&self.words),
-            Argument::Buffer(&self.sums),
-            Argument::Word(self.length as u32),
-        ];
+        let arguments = arguments(&[&self.words, &self.sums], &[self.length as u32]);
         stream.push(&self.bench.kernels.sum, &arguments, self.shape, None)?;
         stream.drain()?;
         let count = self.shape.0 * self.shape.1;

@@ -5,50 +5,31 @@ use std::time::Duration;
 use super::session::Timing;
 
 /// The timings of one operation, each with the bytes or operations that it counts.
-#[derive(Default)]
-pub struct Samples(Vec<(usize, Timing)>);
+pub type Samples = Vec<(usize, Timing)>;
 
-impl Samples {
-    pub fn push(&mut self, amount: usize, timing: Timing) {
-        self.0.push((amount, timing));
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    /// The top decile, but never the one best run: other work on the host only ever slows a run
-    /// down, and a fluke must not decide.
-    pub fn per_second(&self, launch_latency: Duration) -> f64 {
-        let believed = self
-            .0
-            .iter()
-            .filter(|(_, timing)| is_plausible(timing, launch_latency));
-        let use_timer = believed.count() * 2 > self.0.len();
-        let speed = |&(amount, timing): &(usize, Timing)| {
-            let by_timer = timing
-                .device
-                .filter(|_| use_timer && is_plausible(&timing, launch_latency));
-            amount as f64 / by_timer.unwrap_or(timing.wall).as_secs_f64().max(1e-9)
-        };
-        let mut speeds: Vec<f64> = self.0.iter().map(speed).collect();
-        speeds.sort_by(|a, b| b.total_cmp(a));
-        speeds
-            .get((speeds.len() / 10).max(1))
-            .or(speeds.first())
-            .copied()
-            .unwrap_or_default()
-    }
+/// The top decile, but never the one best run: other work on the host only ever slows a run down,
+/// and a fluke must not decide.
+pub fn per_second(samples: &Samples, launch_latency: Duration) -> f64 {
+    let by_timer = |timing| plausible_time(timing, launch_latency);
+    let believed = samples.iter().filter_map(|&(_, timing)| by_timer(timing));
+    let use_timer = believed.count() * 2 > samples.len();
+    let speed = |&(amount, timing): &(usize, Timing)| {
+        let time = by_timer(timing).filter(|_| use_timer);
+        amount as f64 / time.unwrap_or(timing.wall).as_secs_f64().max(1e-9)
+    };
+    let mut speeds: Vec<f64> = samples.iter().map(speed).collect();
+    speeds.sort_by(|a, b| b.total_cmp(a));
+    let top_decile = speeds.get((speeds.len() / 10).max(1));
+    top_decile.or(speeds.first()).copied().unwrap_or_default()
 }
 
-/// The device's time fits inside the wall clock's, and leaves little of it unexplained
+/// The device's time, if it fits inside the wall clock's, and leaves little of it unexplained
 /// beyond the cost of a launch.
-fn is_plausible(timing: &Timing, launch_latency: Duration) -> bool {
+fn plausible_time(timing: Timing, launch_latency: Duration) -> Option<Duration> {
     let at_work = timing.wall.saturating_sub(launch_latency * 2);
     let least = at_work.mul_f64(0.6).max(timing.wall / 10);
-    timing
-        .device
-        .is_some_and(|device| (least..=timing.wall.mul_f64(1.05)).contains(&device))
+    let plausible = least..=timing.wall.mul_f64(1.05);
+    timing.device.filter(|time| plausible.contains(time))
 }
 
 #[cfg(test)]
@@ -61,9 +42,9 @@ mod tests {
         for &(wall, device) in runs {
             let wall = Duration::from_micros(wall);
             let device = Some(Duration::from_micros(device));
-            samples.push(1_000_000, Timing { wall, device });
+            samples.push((1_000_000, Timing { wall, device }));
         }
-        (samples.per_second(Duration::from_micros(20)) / 1e9).round()
+        (per_second(&samples, Duration::from_micros(20)) / 1e9).round()
     }
 
     #[test]

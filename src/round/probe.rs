@@ -12,15 +12,7 @@ use crate::model::{
 };
 use crate::properties;
 use crate::store::LockName;
-use crate::worker::protocol::{News, Task};
-
-/// Where a worker is, as far as that tells whose fault a crash would be.
-#[derive(Clone, Copy, PartialEq)]
-enum Stage {
-    InNvml,
-    Building(usize),
-    Other,
-}
+use crate::worker::protocol::{News, Stage, Task};
 
 /// What a probe's worker has said on its way.
 #[derive(Default)]
@@ -106,14 +98,11 @@ impl Round {
         }
         let reply = within(deadline, followed).await;
         wakefulness.check().map_err(NoResult::Aborted)?;
-        match reply {
-            None if heard.is_beside_a_job => Ok(ProbeOutcome::skipped(
-                SkipReason::Busy,
-                "its job leaves a probe no time",
-            )),
-            None => failed(FailureReason::Timeout, no_answer(deadline)),
-            Some(reply) => reply,
+        if reply.is_none() && heard.is_beside_a_job {
+            let detail = "its job leaves a probe no time";
+            return Ok(ProbeOutcome::skipped(SkipReason::Busy, detail));
         }
+        reply.unwrap_or_else(|| failed(FailureReason::Timeout, no_answer(deadline)))
     }
 
     fn skip_for_a_fault(&self, device: &Device) -> Option<ProbeOutcome> {
@@ -122,9 +111,8 @@ impl Round {
         // The worker sees these two itself, and scripts rely on the failure that it gives.
         let fails = self.settings.prober == Prober::Command
             && matches!(fault, Flag::Lost | Flag::NeedsReset);
-        (!fails).then(|| {
-            ProbeOutcome::skipped(SkipReason::Unavailable, format!("NVML says that {fault}"))
-        })
+        let detail = format!("NVML says that {fault}");
+        (!fails).then(|| ProbeOutcome::skipped(SkipReason::Unavailable, detail))
     }
 
     async fn take_turn(&self, held: &mut Held, device: &Device) -> Result<(), &'static str> {
@@ -135,12 +123,11 @@ impl Round {
         let lock = directory.lock(LockName::ProbeTurn);
         let turn = within(self.settings.max_turn(), lock).await;
         held.turn = turn.ok_or("another process keeps the turn to probe")?;
-        match directory.try_lock(LockName::BurnIn(&device.id)) {
-            Ok(None) if self.settings.when_in_use != WhenInUse::Force => {
-                Err("a burn-in is testing it")
-            }
-            _ => Ok(()),
+        let is_tested = matches!(directory.try_lock(LockName::BurnIn(&device.id)), Ok(None));
+        if is_tested && self.settings.when_in_use != WhenInUse::Force {
+            return Err("a burn-in is testing it");
         }
+        Ok(())
     }
 
     /// Starts anew without what has crashed: NVML, or an optional test's compiler.
@@ -163,9 +150,7 @@ impl Round {
             let failure = match (self.hear(worker, deadline).await?, stage) {
                 (Ending::Replied(news), _) => {
                     match news {
-                        News::Building(Some(attempt)) => stage = Stage::Building(attempt),
-                        News::EntersNvml => stage = Stage::InNvml,
-                        News::Building(None) | News::LeavesNvml => stage = Stage::Other,
+                        News::Enters(next) => stage = next,
                         News::OtherUuid(uuid) => heard.other_uuid = Some(uuid),
                         News::BesideAJob => heard.is_beside_a_job = true,
                         News::LinkLoaded(link) => self.send(Update::LinkLoaded(handle, link)),

@@ -5,13 +5,14 @@ use std::mem::ManuallyDrop;
 use std::time::Duration;
 
 use nvml_wrapper::Nvml;
+use nvml_wrapper::enum_wrappers::device::ComputeMode;
 use opencl3::error_codes::{
     CL_COMPILER_NOT_AVAILABLE, CL_DEVICE_NOT_AVAILABLE, CL_INVALID_DEVICE,
     CL_MEM_OBJECT_ALLOCATION_FAILURE,
 };
 
-use super::nvml::{self, Mode, Usage};
-use super::protocol::News;
+use super::nvml::{self, Usage};
+use super::protocol::{News, Stage};
 use crate::host::load::Load;
 use crate::host::sysfs::{Memory, PciDevice};
 use crate::model::{
@@ -48,15 +49,14 @@ pub struct Activity<'a> {
 impl<'a> Activity<'a> {
     pub fn read(task: &'a ProbeTask, slots: &'a [PciDevice], tell: &'a dyn Fn(News)) -> Self {
         let asks_nvml = task.device.is_nvidia_card() && task.nvml == NvmlUse::Ask;
+        let heeds_load = task.device.is_cpu() && task.host_load == HostLoad::Respect;
         let open = || in_nvml(tell, nvml::open).ok();
         let mut activity = Self {
             task,
             slots,
             tell,
             library: asks_nvml.then(open).flatten(),
-            host_load: (task.device.is_cpu() && task.host_load == HostLoad::Respect)
-                .then(Load::sample)
-                .flatten(),
+            host_load: heeds_load.then(Load::sample).flatten(),
             busy_percent: slots.iter().filter_map(PciDevice::busy_percent).max(),
             nvml: Vec::new(),
         };
@@ -98,12 +98,13 @@ impl<'a> Activity<'a> {
                 let detail = format!("NVML says that {fault}");
                 return Err(ProbeOutcome::failed(FailureReason::Context, detail).into());
             }
-            if card.mode == Some(Mode::Prohibited) {
+            if card.mode == Some(ComputeMode::Prohibited) {
                 let detail = "its compute mode prohibits every context";
                 return Err(ProbeOutcome::skipped(SkipReason::Unavailable, detail).into());
             }
         }
-        let is_exclusive = self.nvml.iter().any(|it| it.mode == Some(Mode::Exclusive));
+        let exclusive = [ComputeMode::ExclusiveProcess, ComputeMode::ExclusiveThread].map(Some);
+        let is_exclusive = self.nvml.iter().any(|it| exclusive.contains(&it.mode));
         if is_exclusive && self.task.when_in_use == WhenInUse::SkipBusyAndExclusive {
             let detail = "it is in exclusive mode, where a probe would lock out a job that starts";
             return Err(ProbeOutcome::skipped(SkipReason::ExclusiveMode, detail).into());
@@ -118,7 +119,7 @@ impl<'a> Activity<'a> {
 
     fn has_room_beside_a_job(&self) -> bool {
         self.task.busy_card == BusyCard::SmallProbe
-            && self.nvml.iter().all(|card| card.mode == Some(Mode::Shared))
+            && self.nvml.iter().all(Usage::is_shared)
             && self.free_bytes_now() >= Some(MIN_FREE_BESIDE_A_JOB)
     }
 
@@ -180,8 +181,7 @@ impl<'a> Activity<'a> {
         if phase == Phase::BesideAJob {
             return busy(format!("it refuses a probe beside its job: {error}"));
         }
-        let is_shared =
-            !self.nvml.is_empty() && self.nvml.iter().all(|card| card.mode == Some(Mode::Shared));
+        let is_shared = !self.nvml.is_empty() && self.nvml.iter().all(Usage::is_shared);
         let can_be_held = (task.device.is_nvidia_card() && !is_shared)
             || task.device.device_type == Some(DeviceType::Accelerator);
         match (stage, error.status) {
@@ -201,9 +201,9 @@ impl<'a> Activity<'a> {
 
 /// So that the parent does not blame the card if NVML crashes or hangs.
 fn in_nvml<T>(tell: &dyn Fn(News), call: impl FnOnce() -> T) -> T {
-    tell(News::EntersNvml);
+    tell(News::Enters(Stage::InNvml));
     let answer = call();
-    tell(News::LeavesNvml);
+    tell(News::Enters(Stage::Other));
     answer
 }
 

@@ -13,13 +13,11 @@ use crate::{opencl, os};
 use protocol::{Assignment, Task};
 
 pub fn run() -> ! {
-    match serve() {
-        Ok(()) => os::exit_at_once(0),
-        Err(error) => {
-            let _ = writeln!(std::io::stderr(), "{error:#}");
-            os::exit_at_once(1)
-        }
-    }
+    let Err(error) = serve() else {
+        os::exit_at_once(0)
+    };
+    let _ = writeln!(std::io::stderr(), "{error:#}");
+    os::exit_at_once(1)
 }
 
 fn serve() -> anyhow::Result<()> {

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::busy::{Activity, Phase};
-use super::protocol::News;
+use super::protocol::{News, Stage};
 use crate::host::load::Load;
 use crate::host::sysfs;
 use crate::model::{Findings, Link, ProbeOutcome, ProbeTask};
-use crate::opencl::{self, Allowance, Attempts, Device, Stop};
+use crate::opencl::{self, Attempts, Device, Stop};
 use crate::os;
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
@@ -54,7 +54,7 @@ pub fn run(
     let (mut links, mut findings) = (Vec::new(), Findings::default());
     let attempts = Attempts {
         crashed: &task.compiler_crashes,
-        announce: &|attempt| tell(News::Building(attempt)),
+        announce: &|attempt| tell(News::Enters(attempt.map_or(Stage::Other, Stage::Building))),
     };
     if phase == Phase::BesideAJob {
         tell(News::BesideAJob);
@@ -73,17 +73,12 @@ pub fn run(
         measured.host_is_loaded = host_is_loaded;
         if let Some(burn_in) = task.burn_in {
             phase = Phase::BurnIn;
-            let allowance = Allowance {
-                share: burn_in.memory,
-                sharers: burn_in.sharers,
-                free_bytes: activity.free_bytes(),
-                sysfs: task.sysfs.as_ref(),
-            };
+            let (free, sysfs) = (activity.free_bytes(), task.sysfs.as_ref());
             let found = &mut |so_far: &Findings| {
                 findings = so_far.clone();
                 tell(News::Found(so_far.clone()));
             };
-            opencl::burn_in(&bench, &measured, &allowance, burn_in.length, found)?;
+            opencl::burn_in(&bench, &measured, burn_in, free, sysfs, found)?;
         }
         Ok(measured)
     });

@@ -54,12 +54,18 @@ pub enum NvmlNews {
     Ended(NvmlStatus),
 }
 
+/// Where a worker is, as far as that tells whose fault a crash would be.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Stage {
+    InNvml,
+    /// In this attempt to build optional tests.
+    Building(usize),
+    Other,
+}
+
 #[derive(Serialize, Deserialize)]
 pub enum News {
-    /// An attempt to build optional tests begins; None when it is over.
-    Building(Option<usize>),
-    EntersNvml,
-    LeavesNvml,
+    Enters(Stage),
     /// The probe is a small one, which a job may hold up.
     BesideAJob,
     /// The device's UUID is not the one that it had when it was listed.

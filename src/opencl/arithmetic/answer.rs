@@ -11,6 +11,7 @@
 use std::num::Wrapping;
 
 use fastrand::Rng;
+use itertools::iproduct;
 
 use crate::model::NumberType;
 use crate::opencl::layout::SETS;
@@ -57,18 +58,16 @@ impl Inputs {
     /// As the kernel reads them.
     pub fn words(&self) -> Vec<u32> {
         let mut words = Vec::new();
-        for lanes in &self.sets {
-            for vector in 0..VECTORS_IN_A_SET {
-                for lane in lanes {
-                    let value = match vector {
-                        0..4 => [self.m, lane.count, lane.y, lane.z][vector],
-                        4..10 => lane.a[vector - 4],
-                        _ => lane.s[vector - 10],
-                    };
-                    let bits = bits(self.of, value);
-                    words.push(bits as u32);
-                    words.extend((self.of == NumberType::Fp64).then_some((bits >> 32) as u32));
-                }
+        for (lanes, vector) in iproduct!(&self.sets, 0..VECTORS_IN_A_SET) {
+            for lane in lanes {
+                let value = match vector {
+                    0..4 => [self.m, lane.count, lane.y, lane.z][vector],
+                    4..10 => lane.a[vector - 4],
+                    _ => lane.s[vector - 10],
+                };
+                let bits = bits(self.of, value);
+                words.push(bits as u32);
+                words.extend((self.of == NumberType::Fp64).then_some((bits >> 32) as u32));
             }
         }
         words
@@ -78,10 +77,8 @@ impl Inputs {
     pub fn answers(&self, rounds: usize) -> Vec<u32> {
         let mask = u64::MAX >> (64 - 8 * self.of.bytes());
         let mix = |digest: u64, value: u64| {
-            (digest ^ (digest >> 15))
-                .wrapping_mul(31)
-                .wrapping_add(value)
-                & mask
+            let stirred = (digest ^ (digest >> 15)).wrapping_mul(31);
+            stirred.wrapping_add(value) & mask
         };
         let course = Course::of(self.m, rounds);
         let of_lane = |lane: &Lane| {
@@ -90,10 +87,8 @@ impl Inputs {
             values.map(|value| bits(self.of, value)).fold(0, mix)
         };
         let of_set = |lanes: &Vec<Lane>| lanes.iter().map(of_lane).fold(0, mix);
-        let digests = self.sets.iter().map(of_set);
-        digests
-            .map(|digest| (digest ^ (digest >> 32)) as u32)
-            .collect()
+        let to_word = |digest: u64| (digest ^ (digest >> 32)) as u32;
+        self.sets.iter().map(of_set).map(to_word).collect()
     }
 }
 
@@ -104,11 +99,8 @@ impl Lane {
             Some(bits) => {
                 // Either operand of a product gets its turn to be the long one.
                 let factor_bits = random.u32(2..bits - 5);
-                [
-                    1 << factor_bits,
-                    1 << (bits - 4 - factor_bits),
-                    6 << (bits - 4),
-                ]
+                let oscillator_bits = bits - 4 - factor_bits;
+                [1 << factor_bits, 1 << oscillator_bits, 6 << (bits - 4)]
             }
         };
         let mut below = |bound: i64| Wrapping(random.i64(1..bound));

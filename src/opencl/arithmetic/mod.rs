@@ -3,12 +3,14 @@
 mod answer;
 mod sustained;
 
+use std::iter::repeat;
+
 pub use sustained::Sustained;
 
 use super::bench::Bench;
 use super::layout::SETS;
 use super::pace::Pace;
-use super::session::{Argument, Buffer, Kernel, Timing};
+use super::session::{Argument, Buffer, Kernel, Timing, arguments};
 use super::stop::{Step, compare};
 use super::timing::Samples;
 use crate::model::NumberType;
@@ -61,13 +63,12 @@ impl<'a> Arithmetic<'a> {
             test.size = size;
             test.launch()
         })?;
-        let mut samples = Samples::default();
-        (timings.into_iter()).for_each(|timing| samples.push(test.operations(), timing));
+        let samples = repeat(test.operations()).zip(timings).collect();
         Ok((test, samples))
     }
 
     pub fn sample(&self, samples: &mut Samples) -> Step<()> {
-        samples.push(self.operations(), self.launch()?);
+        samples.push((self.operations(), self.launch()?));
         Ok(())
     }
 
@@ -91,12 +92,8 @@ impl<'a> Arithmetic<'a> {
         Ok(inputs.answers(self.shape().1))
     }
 
-    fn arguments(&self) -> [Argument<'_>; 3] {
-        [
-            Argument::Buffer(&self.results),
-            Argument::Buffer(&self.inputs),
-            Argument::Word(self.shape().1 as u32),
-        ]
+    fn arguments(&self) -> Vec<Argument<'_>> {
+        arguments(&[&self.results, &self.inputs], &[self.shape().1 as u32])
     }
 
     fn unit(&self) -> String {

@@ -3,15 +3,15 @@
 use std::time::{Duration, Instant};
 
 use super::Arithmetic;
-use crate::model::{NumberType, ProbeOutcome};
+use crate::model::ProbeOutcome;
 use crate::opencl::layout::SETS;
-use crate::opencl::session::{Argument, Buffer};
+use crate::opencl::session::{Buffer, arguments};
 use crate::opencl::stop::Step;
 use crate::opencl::stream::Stream;
 use crate::opencl::tally::Tally;
 
 pub struct Sustained<'a> {
-    test: Arithmetic<'a>,
+    pub test: Arithmetic<'a>,
     answers: Buffer,
     tally: Tally<'a>,
     stream: Stream<'a>,
@@ -31,10 +31,6 @@ impl<'a> Sustained<'a> {
         })
     }
 
-    pub fn of(&self) -> NumberType {
-        self.test.of
-    }
-
     /// Works on fresh inputs for about this long, and gives the operations a second.
     pub fn run(&mut self, time: Duration) -> Step<f64> {
         let (test, bench) = (&self.test, self.test.bench);
@@ -42,22 +38,14 @@ impl<'a> Sustained<'a> {
         let (shape, check) = ((test.shape().0, test.group), &bench.kernels.answers_tally);
         let (items, group) = (shape.0 * shape.1, bench.group_for(check, test.group));
         let launches = (time.div_duration_f64(self.launch_time) as u32).max(1);
-        let began = Instant::now();
+        let (stream, began) = (&mut self.stream, Instant::now());
         for _ in 0..launches {
-            self.stream
-                .push(test.kernel, &test.arguments(), shape, None)?;
-            let salt = self.tally.salt(items);
-            let arguments = [
-                Argument::Buffer(&test.results),
-                Argument::Buffer(&self.answers),
-                Argument::Buffer(&self.tally.words),
-                Argument::Word(SETS as u32),
-                salt,
-            ];
-            self.stream
-                .push(check, &arguments, (items / group, group), None)?;
+            stream.push(test.kernel, &test.arguments(), shape, None)?;
+            let words = [SETS as u32, self.tally.salt(items)];
+            let arguments = arguments(&[&test.results, &self.answers, &self.tally.words], &words);
+            stream.push(check, &arguments, (items / group, group), None)?;
         }
-        if !self.tally.is_clean(&mut self.stream)? {
+        if !self.tally.is_clean(stream)? {
             // If it does so again, the host can say which answers differ.
             if let Err(stop) = test.launch()
                 && stop.is_a_failure()

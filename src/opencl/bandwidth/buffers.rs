@@ -13,12 +13,6 @@ use crate::opencl::timing::Samples;
 const LATENCY_LAUNCHES: usize = 15;
 const UPLOADED_CHUNKS: usize = 5;
 
-pub struct Cycle {
-    pub write: Timing,
-    pub copy: Timing,
-    pub read: Timing,
-}
-
 pub struct Buffers<'a> {
     /// The work groups' worth of each buffer that is in use.
     pub groups: usize,
@@ -69,17 +63,17 @@ impl<'a> Buffers<'a> {
     }
 
     /// Writes a new pattern, copies it, and verifies the copy, which proves that all three ran.
-    pub fn cycle(&mut self) -> Step<Cycle> {
+    /// Gives their timings, in that order.
+    pub fn cycle(&mut self) -> Step<[Timing; 3]> {
         self.cycles += 1;
         self.pattern = match self.cycles % 2 {
             0 => self.pattern.inverted(),
             _ => Pattern::random(),
         };
-        Ok(Cycle {
-            write: self.region(0).fill(self.pattern)?,
-            copy: self.region(0).copy_to(&self.data[1])?,
-            read: self.region(1).verify(self.pattern, &self.results)?,
-        })
+        let write = self.region(0).fill(self.pattern)?;
+        let copy = self.region(0).copy_to(&self.data[1])?;
+        let read = self.region(1).verify(self.pattern, &self.results)?;
+        Ok([write, copy, read])
     }
 
     /// Reads the two buffers in turn, so that each has left the cache when its turn comes.
@@ -90,9 +84,9 @@ impl<'a> Buffers<'a> {
 
     /// Brings back the whole copy and checks every word of it.
     pub fn download(&mut self, min_samples: usize) -> Step<Samples> {
-        let mut samples = Samples::default();
-        while samples.count() < min_samples {
-            self.read_back(1, self.words(), "a transfer to the host", &mut samples)?;
+        let mut samples = Samples::new();
+        while samples.len() < min_samples {
+            samples.extend(self.read_back(1, self.words(), "a transfer to the host")?);
         }
         Ok(samples)
     }
@@ -100,40 +94,33 @@ impl<'a> Buffers<'a> {
     pub fn upload(&mut self, min_samples: usize) -> Step<Samples> {
         self.pattern = Pattern::random();
         let (words, chunk) = (self.words(), (*self.chunk).as_mut());
-        let (words, mut samples) = (words.min(UPLOADED_CHUNKS * chunk.len()), Samples::default());
+        let (words, mut samples) = (words.min(UPLOADED_CHUNKS * chunk.len()), Samples::new());
         let repeats = min_samples.div_ceil(words.div_ceil(chunk.len()));
         for piece in pieces(0..words, chunk.len()) {
             let chunk = &mut chunk[..piece.len()];
             self.pattern.fill(piece.start, chunk);
             for _ in 0..repeats {
                 let timing = self.bench.upload(&self.data[0], piece.start, chunk)?;
-                samples.push(size_of_val(chunk), timing);
+                samples.push((size_of_val(chunk), timing));
             }
         }
         // Or a download that did nothing would find the right words still here.
         chunk.fill(0);
-        let what = "a transfer to the device and back";
-        self.read_back(0, words, what, &mut Samples::default())?;
+        self.read_back(0, words, "a transfer to the device and back")?;
         Ok(samples)
     }
 
-    fn read_back(
-        &mut self,
-        buffer: usize,
-        words: usize,
-        what: &str,
-        samples: &mut Samples,
-    ) -> Step<()> {
-        let chunk = (*self.chunk).as_mut();
+    fn read_back(&mut self, buffer: usize, words: usize, what: &str) -> Step<Samples> {
+        let (chunk, mut samples) = ((*self.chunk).as_mut(), Samples::new());
         for piece in pieces(0..words, chunk.len()) {
             let chunk = &mut chunk[..piece.len()];
             let timing = (self.bench).download(&self.data[buffer], piece.start, chunk)?;
-            samples.push(size_of_val(chunk), timing);
+            samples.push((size_of_val(chunk), timing));
             if let Some(damage) = self.pattern.damage_in(piece.start, chunk) {
                 return Err(ProbeOutcome::wrong_result(what, damage).into());
             }
         }
-        Ok(())
+        Ok(samples)
     }
 
     fn region(&self, buffer: usize) -> Region<'_> {

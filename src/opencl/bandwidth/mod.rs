@@ -10,9 +10,9 @@ pub use plan::Sizes;
 use super::bench::Bench;
 use super::pace::{GPU_WARM_UP, Pace, repeat};
 use super::stop::{Step, Stop};
-use super::timing::Samples;
+use super::timing::{Samples, per_second};
 use crate::model::{Measurement, Operation};
-use buffers::{Buffers, Cycle};
+use buffers::Buffers;
 
 const CYCLE_TIME: Duration = Duration::from_millis(30);
 const READ_TIME: Duration = Duration::from_millis(50);
@@ -20,21 +20,13 @@ const MIN_SAMPLES: usize = 3;
 /// With fewer, the top decile would be little more than the best one.
 const TRANSFER_SAMPLES: usize = 20;
 
-/// Gives the bandwidths, the size of the buffers and the launch latency. `after_transfers` is
-/// called while the link is still at work.
-pub fn measure(
-    bench: &Bench,
-    sizes: Sizes,
-    longest_launch: Duration,
-    after_transfers: &mut dyn FnMut(),
-) -> Step<Measurement> {
-    measure_in(bench, sizes, longest_launch, after_transfers).or_else(|stop| {
-        let Some(error) = stop.may_be_full_memory() else {
-            return Err(stop);
-        };
-        Buffers::new(bench, Sizes::LEAST)?.cycle()?;
-        Err(Stop::OnlyWithLessMemory(error))
-    })
+/// Tells full memory from a fault after `measure` has stopped, by a try with next to no memory.
+pub fn diagnose(bench: &Bench, stop: Stop) -> Stop {
+    let Some(error) = stop.may_be_full_memory() else {
+        return stop;
+    };
+    let tried = Buffers::new(bench, Sizes::LEAST).and_then(|mut buffers| buffers.cycle());
+    tried.err().unwrap_or(Stop::OnlyWithLessMemory(error))
 }
 
 /// Writes, copies, verifies and transfers as `measure` does, and times nothing.
@@ -63,7 +55,7 @@ fn fitted<'a>(
     // This is also the warm-up: it compiles, and touches every page.
     pace.fit(sizes.groups, |groups| {
         buffers.groups = groups;
-        let Cycle { write, copy, read } = buffers.cycle()?;
+        let [write, copy, read] = buffers.cycle()?;
         Ok(write.slower(copy).slower(read))
     })?;
     let measured = Measurement {
@@ -74,7 +66,9 @@ fn fitted<'a>(
     Ok((buffers, measured))
 }
 
-fn measure_in(
+/// Gives the bandwidths, the size of the buffers and the launch latency. `after_transfers` is
+/// called while the link is still at work.
+pub fn measure(
     bench: &Bench,
     sizes: Sizes,
     longest: Duration,
@@ -87,17 +81,16 @@ fn measure_in(
     let [mut read, mut write, mut copy] = <[Samples; 3]>::default();
     let mut read_for_a_while = |buffers: &mut Buffers| {
         repeat(MIN_SAMPLES, READ_TIME, || {
-            let timing = buffers.read_next()?;
-            read.push(buffers.bytes(), timing);
+            read.push((buffers.bytes(), buffers.read_next()?));
             Ok(())
         })
     };
     // Reads come first and last, so that one burst of other work cannot cover them all.
     read_for_a_while(&mut buffers)?;
     repeat(MIN_SAMPLES, CYCLE_TIME, || {
-        let cycle = buffers.cycle()?;
-        write.push(buffers.bytes(), cycle.write);
-        copy.push(2 * buffers.bytes(), cycle.copy);
+        let [written, copied, _] = buffers.cycle()?;
+        write.push((buffers.bytes(), written));
+        copy.push((2 * buffers.bytes(), copied));
         Ok(())
     })?;
     let to_host = buffers.download(TRANSFER_SAMPLES)?;
@@ -112,7 +105,7 @@ fn measure_in(
         (Operation::DeviceToHost, to_host),
         (Operation::HostToDevice, to_device),
     ] {
-        let speed = samples.per_second(measured.launch_latency);
+        let speed = per_second(&samples, measured.launch_latency);
         measured.bytes_per_second.insert(operation, speed);
     }
     Ok(measured)

@@ -35,16 +35,10 @@ impl Limits {
     }
 
     fn budget(&self) -> u64 {
-        let enough = |cache: u64| {
-            cache
-                .saturating_mul(CACHES_TO_DEFEAT_ONE)
-                .max(MIN_BYTES_ON_A_CPU)
-        };
-        let bounds = [
-            self.host_headroom.map(|bytes| bytes / 2),
-            self.processor_cache.map(enough),
-        ];
-        bounds.into_iter().flatten().fold(self.most, u64::min)
+        let to_defeat = |cache: u64| cache.saturating_mul(CACHES_TO_DEFEAT_ONE);
+        let enough = (self.processor_cache).map(|cache| to_defeat(cache).max(MIN_BYTES_ON_A_CPU));
+        let of_host = self.host_headroom.map(|bytes| bytes / 2);
+        of_host.into_iter().chain(enough).fold(self.most, u64::min)
     }
 }
 

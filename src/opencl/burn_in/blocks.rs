@@ -7,7 +7,7 @@ use crate::model::{Damage, ProbeOutcome, SeenBy, Text};
 use crate::opencl::bench::Bench;
 use crate::opencl::memory::{Pattern, Region, pieces};
 use crate::opencl::pace::Pace;
-use crate::opencl::session::{Argument, Buffer};
+use crate::opencl::session::{Buffer, arguments};
 use crate::opencl::stop::{Step, Stop};
 use crate::opencl::stream::Stream;
 use crate::opencl::tally::Tally;
@@ -129,19 +129,14 @@ impl<'a> Blocks<'a> {
             block.pattern = next(block.pattern);
             block.fill(bench, groups, &mut self.stream)?;
         }
+        let (wrong_bits, places) = (&self.wrong_bits, &self.places);
         for block in &self.blocks {
             for region in block.regions(bench, groups) {
                 let salt = self.tally.salt(region.groups.len() * bench.layout.group);
-                let arguments = [
-                    Argument::Buffer(&block.buffer),
-                    Argument::Buffer(&self.tally.words),
-                    Argument::Buffer(&self.wrong_bits),
-                    Argument::Buffer(&self.places),
-                    region.skipped(),
-                    Argument::Word(block.pattern.seed),
-                    salt,
-                    Argument::Word((block.start + region.groups.start) as u32),
-                ];
+                let place = (block.start + region.groups.start) as u32;
+                let buffers = [&block.buffer, &self.tally.words, wrong_bits, places];
+                let words = [region.skipped(), block.pattern.seed, salt, place];
+                let arguments = arguments(&buffers, &words);
                 let (kernel, account) = (&bench.kernels.memory_tally, Some(block.start));
                 (self.stream).push(kernel, &arguments, region.size(), account)?;
             }
@@ -171,10 +166,9 @@ impl<'a> Blocks<'a> {
             for region in block.regions(bench, self.groups_in_a_launch) {
                 match region.verify(block.pattern, &self.places) {
                     Ok(_) => {}
-                    Err(Stop::Damaged(damage)) => {
-                        let offset =
-                            block.start as u64 * bench.layout.bytes_per_group() + damage.offset;
-                        return Err(Stop::Damaged(Damage { offset, ..damage }));
+                    Err(Stop::Damaged(mut damage)) => {
+                        damage.offset += block.start as u64 * bench.layout.bytes_per_group();
+                        return Err(Stop::Damaged(damage));
                     }
                     // What has been seen stands.
                     Err(_) => break 'search,
@@ -206,11 +200,9 @@ impl<'a> Blocks<'a> {
         let best_time = whole().map(|block| block.best_time).min()?;
         let slow = best_time.saturating_mul(SLOW_FACTOR);
         let bytes = self.bytes_in(whole().filter(|block| block.best_time > slow));
-        (bytes > 0 && !self.bench.device.shares_host_memory()).then(|| {
-            let size = units::bytes(bytes);
-            format!("{size} was much slower than the rest, and may have lain in the host's memory")
-                .into()
-        })
+        let what = "was much slower than the rest, and may have lain in the host's memory";
+        let is_suspect = bytes > 0 && !self.bench.device.shares_host_memory();
+        is_suspect.then(|| format!("{} {what}", units::bytes(bytes)).into())
     }
 }
 

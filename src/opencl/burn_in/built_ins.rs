@@ -157,10 +157,8 @@ fn quarter(operands: Operands) -> f64 {
 /// Gives a note if the test is left out.
 pub fn check(bench: &Bench) -> Step<Option<Text>> {
     let answers = &bench.device.report.properties;
-    let has_64_bits = PROFILE
-        .text(answers)
-        .is_some_and(|it| &**it == "FULL_PROFILE")
-        || EXTENSIONS.words(answers).any(|it| it == "cles_khr_int64");
+    let is_full = PROFILE.text(answers).map(|it| &**it) == Some("FULL_PROFILE");
+    let has_64_bits = is_full || EXTENSIONS.words(answers).any(|it| it == "cles_khr_int64");
     let checks = [OF_32_BITS, if has_64_bits { OF_64_BITS } else { &[] }].concat();
     let build = || {
         let program = bench.compile(&source(&checks))?;

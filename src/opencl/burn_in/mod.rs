@@ -4,6 +4,7 @@ mod blocks;
 mod built_ins;
 mod share;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::arithmetic::Sustained;
@@ -12,25 +13,26 @@ use super::cooperation::Cooperation;
 use super::known_answers::{self, Test};
 use super::pace::{MAX_LAUNCH_TIME, Pace, repeat};
 use super::stop::Step;
-use crate::model::{Findings, Measurement, NumberType, units};
+use crate::model::{BurnIn, Findings, Measurement, NumberType, units};
 use blocks::Blocks;
-pub use share::Allowance;
 
 /// Memory and arithmetic take turns, each for a tenth of the whole time or for this long.
 const MAX_TURN: Duration = Duration::from_secs(5);
 /// The rates of which a turn's is the median.
 const MIN_RUNS: u32 = 3;
 
-/// Tells `found` what it has so far, after each step.
+/// Tells `found` what it has so far, after each step. `free_by_nvml` was read before this process
+/// had a context.
 pub fn burn_in(
     bench: &Bench,
     probed: &Measurement,
-    allowance: &Allowance,
-    length: Duration,
+    asked: BurnIn,
+    free_by_nvml: Option<u64>,
+    sysfs: &Path,
     found: &mut dyn FnMut(&Findings),
 ) -> Step<()> {
-    let (began, whole_turn) = (Instant::now(), MAX_TURN.min(length / 10));
-    let turn = || whole_turn.min(length.saturating_sub(began.elapsed()));
+    let (began, whole_turn) = (Instant::now(), MAX_TURN.min(asked.length / 10));
+    let turn = || whole_turn.min(asked.length.saturating_sub(began.elapsed()));
     let pace = Pace {
         // A card that throttles, or pages its memory, still stays far from the watchdog.
         longest: MAX_LAUNCH_TIME / 2,
@@ -48,7 +50,7 @@ pub fn burn_in(
     load.run_each(Duration::ZERO)?;
     let first_rate = load.sustain(whole_turn)?;
 
-    let (wanted, mut notes) = allowance.on(bench.device);
+    let (wanted, mut notes) = share::on(bench.device, asked, free_by_nvml, sysfs);
     notes.extend(probed.left_out.clone());
     notes.extend(built_ins::check(bench)?);
     let mut blocks = Blocks::claim(bench, wanted, pace)?;
@@ -72,7 +74,7 @@ pub fn burn_in(
         let rate = load.sustain(whole_turn)?;
         (findings.end_rate, findings.rate_end_to_start) = (Some(rate), Some(rate / first_rate));
         found(&findings);
-        if began.elapsed() >= length {
+        if began.elapsed() >= asked.length {
             return Ok(());
         }
     }
@@ -98,17 +100,12 @@ impl Load<'_> {
 
     fn run_each(&mut self, time: Duration) -> Step<Option<f64>> {
         let mut fp32 = None;
-        for test in &mut self.arithmetic {
-            let rate = test.run(time)?;
-            fp32 = fp32.or((test.of() == NumberType::Fp32).then_some(rate));
+        for load in &mut self.arithmetic {
+            let rate = load.run(time)?;
+            fp32 = fp32.or((load.test.of == NumberType::Fp32).then_some(rate));
         }
-        let cooperate = || {
-            self.cooperation
-                .iter()
-                .try_for_each(|test| test.run().map(drop))
-        };
-        if !self.cooperation.is_empty() {
-            repeat(1, time / 5, cooperate)?;
+        for test in &self.cooperation {
+            repeat(1, time / 5, || test.run().map(drop))?;
         }
         Ok(fp32)
     }

@@ -2,55 +2,40 @@
 
 use std::path::Path;
 
-use crate::model::{MemoryShare, Text, units};
+use itertools::chain;
+
+use crate::model::{BurnIn, MemoryShare, Text, units};
 use crate::opencl::query::Device;
 use crate::properties;
 
-pub struct Allowance<'a> {
-    pub share: MemoryShare,
-    /// The devices in this burn-in that use the host's memory.
-    pub sharers: u64,
-    /// As NVML gave it, before this process had a context.
-    pub free_bytes: Option<u64>,
-    pub sysfs: &'a Path,
+/// In bytes, with a note for each limit that makes it less than the user asked for.
+pub fn on(device: &Device, asked: BurnIn, by_nvml: Option<u64>, sysfs: &Path) -> (u64, Vec<Text>) {
+    let size = device.size(properties::GLOBAL_MEM_SIZE);
+    let free = chain!(by_nvml, device.free_bytes(), size).min();
+    within(asked, free, device.host_headroom(sysfs))
 }
 
-impl Allowance<'_> {
-    /// In bytes, with a note for each limit that makes it less than the user asked for.
-    pub(super) fn on(&self, device: &Device) -> (u64, Vec<Text>) {
-        let figures = [
-            self.free_bytes,
-            device.free_bytes(),
-            device.size(properties::GLOBAL_MEM_SIZE),
-        ];
-        let free = figures.into_iter().flatten().min();
-        self.within(free, device.host_headroom(self.sysfs))
-    }
-
-    fn within(&self, free: Option<u64>, host_headroom: Option<u64>) -> (u64, Vec<Text>) {
-        let mut notes = Vec::new();
-        let mut wanted = match (self.share, free) {
-            (MemoryShare::Bytes(bytes), _) => bytes,
-            (MemoryShare::Percent(percent), Some(free)) => (free as f64 * percent / 100.0) as u64,
-            (MemoryShare::Percent(_), None) => {
-                notes
-                    .push("its driver gives no size for its memory; name one with --memory".into());
-                256 * units::MIB
-            }
-        };
-        if let Some(free) = free.filter(|&free| free < wanted) {
-            notes.push(format!("only {} is free", units::bytes(free)).into());
-            wanted = free;
+fn within(asked: BurnIn, free: Option<u64>, host_headroom: Option<u64>) -> (u64, Vec<Text>) {
+    let mut notes = Vec::new();
+    let mut wanted = match (asked.memory, free) {
+        (MemoryShare::Bytes(bytes), _) => bytes,
+        (MemoryShare::Percent(percent), Some(free)) => (free as f64 * percent / 100.0) as u64,
+        (MemoryShare::Percent(_), None) => {
+            notes.push("its driver gives no size for its memory; name one with --memory".into());
+            256 * units::MIB
         }
-        let of_host = host_headroom.map(|bytes| bytes / 2 / self.sharers.max(1));
-        if let Some(most) = of_host.filter(|&most| most < wanted) {
-            let size = units::bytes(most);
-            notes
-                .push(format!("it shares the host's memory, which can spare {size} for it").into());
-            wanted = most;
-        }
-        (wanted, notes)
+    };
+    if let Some(free) = free.filter(|&free| free < wanted) {
+        notes.push(format!("only {} is free", units::bytes(free)).into());
+        wanted = free;
     }
+    let of_host = host_headroom.map(|bytes| bytes / 2 / asked.sharers.max(1));
+    if let Some(most) = of_host.filter(|&most| most < wanted) {
+        let size = units::bytes(most);
+        notes.push(format!("it shares the host's memory, which can spare {size} for it").into());
+        wanted = most;
+    }
+    (wanted, notes)
 }
 
 #[cfg(test)]
@@ -67,13 +52,12 @@ mod tests {
             (Percent(90.0), 2, Some(1000), Some(1000), 250, 1),
             (Percent(90.0), 0, None, None, 256 * units::MIB, 1),
         ] {
-            let allowance = Allowance {
-                share,
+            let asked = BurnIn {
+                length: std::time::Duration::ZERO,
+                memory: share,
                 sharers,
-                free_bytes: None,
-                sysfs: Path::new(""),
             };
-            let (bytes, said) = allowance.within(free, headroom);
+            let (bytes, said) = within(asked, free, headroom);
             assert_eq!((bytes, said.len()), (wanted, notes), "{share:?}");
         }
     }

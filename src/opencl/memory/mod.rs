@@ -7,7 +7,7 @@ use std::ops::Range;
 pub use pattern::Pattern;
 
 use super::bench::Bench;
-use super::session::{Argument, Buffer, Shape, Timing};
+use super::session::{Argument, Buffer, Shape, Timing, arguments};
 use super::stop::{Step, Stop};
 use crate::model::{Damage, SeenBy};
 
@@ -34,33 +34,20 @@ impl<'a> Region<'a> {
         (self.bench).launch(&self.bench.kernels.write, &arguments, self.size())
     }
 
-    pub fn to_fill(&self, pattern: Pattern) -> [Argument<'_>; 3] {
-        [
-            Argument::Buffer(self.buffer),
-            self.skipped(),
-            Argument::Word(pattern.seed),
-        ]
+    pub fn to_fill(&self, pattern: Pattern) -> Vec<Argument<'_>> {
+        arguments(&[self.buffer], &[self.skipped(), pattern.seed])
     }
 
     pub fn copy_to(&self, target: &Buffer) -> Step<Timing> {
-        let arguments = [
-            Argument::Buffer(self.buffer),
-            Argument::Buffer(target),
-            self.skipped(),
-        ];
+        let arguments = arguments(&[self.buffer, target], &[self.skipped()]);
         (self.bench).launch(&self.bench.kernels.copy, &arguments, self.size())
     }
 
     /// `results` has room for a word from each work item.
     pub fn verify(&self, pattern: Pattern, results: &Buffer) -> Step<Timing> {
         let (bench, salt) = (self.bench, fastrand::u32(..));
-        let arguments = [
-            Argument::Buffer(self.buffer),
-            Argument::Buffer(results),
-            self.skipped(),
-            Argument::Word(pattern.seed),
-            Argument::Word(salt),
-        ];
+        let words = [self.skipped(), pattern.seed, salt];
+        let arguments = arguments(&[self.buffer, results], &words);
         let (groups, group) = self.size();
         let timing = bench.launch(&bench.kernels.verify, &arguments, (groups, group))?;
         let answers = bench.fetch(results, 0..groups * group)?;
@@ -68,13 +55,11 @@ impl<'a> Region<'a> {
             .map(|(item, answer)| (item, answer ^ salt.wrapping_add(item as u32)))
             .filter(|&(_, bits)| bits != 0)
             .map(|(item, bits)| Damage::of_word(self.first_word(item / group), bits));
-        let Some(seen) = seen.reduce(Damage::and) else {
+        let Some(mut seen) = seen.reduce(Damage::and) else {
             return Ok(timing);
         };
-        Err(Stop::Damaged(self.search(pattern).unwrap_or(Damage {
-            seen_by: SeenBy::KernelOnly,
-            ..seen
-        })))
+        seen.seen_by = SeenBy::KernelOnly;
+        Err(Stop::Damaged(self.search(pattern).unwrap_or(seen)))
     }
 
     /// A kernel tells only which bits were wrong. The host's own reading finds the words.
@@ -90,8 +75,8 @@ impl<'a> Region<'a> {
         (self.groups.start + group) * self.bench.layout.words_per_group()
     }
 
-    pub fn skipped(&self) -> Argument<'static> {
-        Argument::Word(self.groups.start as u32)
+    pub fn skipped(&self) -> u32 {
+        self.groups.start as u32
     }
 
     pub fn size(&self) -> Shape {

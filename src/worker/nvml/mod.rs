@@ -13,10 +13,12 @@ use nvml_wrapper::{Device, Nvml};
 use crate::model::{Description, Flag};
 use crate::os;
 pub use report::report;
-pub use usage::{Mode, Usage, usage_of};
+pub use usage::{Usage, usage_of};
+
+type Answer<T> = Result<T, NvmlError>;
 
 /// It is never shut down, where it could still hang. The process ends soon.
-pub fn open() -> Result<ManuallyDrop<Nvml>, NvmlError> {
+pub fn open() -> Answer<ManuallyDrop<Nvml>> {
     let opened = Nvml::init().or_else(|error| match (&error, os::old_place_of_nvml()) {
         (NvmlError::LibloadingError(_), Some(place)) => {
             Nvml::builder().lib_path(place.as_ref()).init()
@@ -28,7 +30,7 @@ pub fn open() -> Result<ManuallyDrop<Nvml>, NvmlError> {
 
 /// The whole card, also for one of its MIG instances.
 fn find<'a>(nvml: &'a Nvml, device: &Description) -> Option<Result<Device<'a>, Flag>> {
-    let found = |answer: Result<Device<'a>, NvmlError>| match answer {
+    let found = |answer: Answer<Device<'a>>| match answer {
         Ok(card) => Some(Ok(card)),
         Err(error) => fault_in(&error).map(Err),
     };
@@ -46,8 +48,7 @@ fn fault_in(error: &NvmlError) -> Option<Flag> {
 }
 
 /// Any query may be the one that tells of a fault.
-fn note<T>(answer: Result<T, NvmlError>, fault: &mut Option<Flag>) -> Option<T> {
-    answer
-        .map_err(|error| *fault = fault.or(fault_in(&error)))
-        .ok()
+fn note<T>(answer: Answer<T>, fault: &mut Option<Flag>) -> Option<T> {
+    let remember = |error| *fault = fault.or(fault_in(&error));
+    answer.map_err(remember).ok()
 }

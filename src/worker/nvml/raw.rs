@@ -2,8 +2,9 @@
 #![allow(unsafe_code, reason = "NVML is a C library")]
 
 use nvml_wrapper::Device;
-use nvml_wrapper::error::{NvmlError, nvml_sym, nvml_try};
+use nvml_wrapper::error::{nvml_sym, nvml_try};
 
+use super::Answer;
 use crate::host::sysfs::Memory;
 
 /// Makes a call that takes a card and fills in one answer.
@@ -20,7 +21,7 @@ macro_rules! ask {
 }
 
 /// The first form of the call, which is all that a driver before 510 has.
-pub fn memory(card: &Device) -> Result<Memory, NvmlError> {
+pub fn memory(card: &Device) -> Answer<Memory> {
     let answer = ask!(card, nvmlDeviceGetMemoryInfo);
     Ok(Memory {
         free: answer.free,
@@ -28,15 +29,15 @@ pub fn memory(card: &Device) -> Result<Memory, NvmlError> {
     })
 }
 
-pub fn fabric_state(card: &Device) -> Result<u8, NvmlError> {
+pub fn fabric_state(card: &Device) -> Answer<u8> {
     Ok(ask!(card, nvmlDeviceGetGpuFabricInfo).state)
 }
 
-pub fn minor(card: &Device) -> Result<u32, NvmlError> {
+pub fn minor(card: &Device) -> Answer<u32> {
     Ok(ask!(card, nvmlDeviceGetMinorNumber))
 }
 
 /// 1 is a whole card in a guest, and 2 a vGPU. The others are modes of a host.
-pub fn is_in_guest(card: &Device) -> Result<bool, NvmlError> {
+pub fn is_in_guest(card: &Device) -> Answer<bool> {
     Ok(matches!(ask!(card, nvmlDeviceGetVirtualizationMode), 1 | 2))
 }

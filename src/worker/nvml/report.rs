@@ -20,8 +20,15 @@ pub fn report(question: &NvmlQuestion, tell: impl Fn(NvmlNews)) {
 fn tell_of_cards(nvml: &Nvml, question: &NvmlQuestion, tell: impl Fn(NvmlNews)) -> NvmlStatus {
     tell(NvmlNews::Started);
     for device in &question.cards {
-        let signs = find(nvml, device).map(signs).unwrap_or_default();
-        tell(NvmlNews::Card(signs));
+        tell(NvmlNews::Card(match find(nvml, device) {
+            Some(Ok(card)) => signs(&card),
+            Some(Err(fault)) => Signs {
+                is_found: true,
+                flags: vec![(fault, true)],
+                ..Signs::default()
+            },
+            None => Signs::default(),
+        }));
     }
     let count = match question.others {
         OtherCards::Search => nvml.device_count().unwrap_or(0),
@@ -47,19 +54,16 @@ fn hidden_by_mig(card: Device, known: &[Description]) -> Option<(Description, Si
     (card.mig_mode().ok()).filter(|mode| mode.current != 0 || lists_only_instances)?;
     let address = PciAddress::try_from(card.pci_info().ok()?.bus_id).ok()?;
     let name = card.name().unwrap_or("NVIDIA GPU".into());
+    let (version, uuid) = (card.nvml().sys_driver_version(), card.uuid().ok());
     let description = Description {
         platform: "NVIDIA CUDA".into(),
         model: name.as_str().into(),
         name: name.into(),
-        driver_version: (card.nvml().sys_driver_version())
-            .map_or(Description::UNKNOWN.into(), Into::into),
+        driver_version: version.map_or(Description::UNKNOWN.into(), Into::into),
         device_type: Some(DeviceType::Gpu),
-        uuid: card
-            .uuid()
-            .ok()
-            .and_then(|it| it.strip_prefix("GPU-")?.parse().ok()),
+        uuid: uuid.and_then(|it| it.strip_prefix("GPU-")?.parse().ok()),
         pci_address: Some(address),
         ..Description::default()
     };
-    Some((description, signs(Ok(card))))
+    Some((description, signs(&card)))
 }

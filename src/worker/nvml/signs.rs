@@ -28,18 +28,8 @@ const COUNTS: [(u32, &str); 2] = [
     (NVML_FI_DEV_ECC_DBE_AGG_TOTAL, "NVML's aggregate ECC count"),
 ];
 
-pub(super) fn signs(card: Result<Device, Flag>) -> Signs {
-    let card = match card {
-        Ok(card) => card,
-        Err(fault) => {
-            return Signs {
-                is_found: true,
-                flags: vec![(fault, true)],
-                ..Signs::default()
-            };
-        }
-    };
-    let usage = Usage::of(&card);
+pub(super) fn signs(card: &Device) -> Signs {
+    let usage = Usage::of(card);
     let (mut fault, mut flags, mut counts) = (usage.fault, Vec::new(), Vec::new());
     let fields = chain!(FLAGS.map(|(id, _)| id), COUNTS.map(|(id, _)| id));
     let samples = card.field_values_for(&Vec::from_iter(fields.map(FieldId)));
@@ -59,21 +49,19 @@ pub(super) fn signs(card: Result<Device, Flag>) -> Signs {
     if fault.is_some() || usage.mode.is_some() || usage.memory.is_some() || !flags.is_empty() {
         flags.extend([Flag::Lost, Flag::NeedsReset].map(|flag| (flag, fault == Some(flag))));
     }
+    let serial = card.serial().ok();
     Signs {
         is_found: true,
-        serial: card
-            .serial()
-            .ok()
-            .and_then(|it| Identity::number(it.into())),
+        serial: serial.and_then(|it| Identity::number(it.into())),
         flags,
         counts,
-        clocks: clocks(&card, &usage),
-        minor: raw::minor(&card).ok(),
+        clocks: clocks(card, &usage),
+        minor: raw::minor(card).ok(),
         partitioning: card.mig_mode().ok().map(|mode| match mode.current {
             0 => Partitioning::MigOff,
             _ => Partitioning::MigOn,
         }),
-        is_in_guest: raw::is_in_guest(&card).ok(),
+        is_in_guest: raw::is_in_guest(card).ok(),
     }
 }
 

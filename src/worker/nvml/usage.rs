@@ -1,28 +1,20 @@
 //! What NVML says of a card's use.
 
 use nvml_wrapper::enum_wrappers::device::ComputeMode;
-use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
-use super::{fault_in, find, note, raw};
+use super::{Answer, fault_in, find, note, raw};
 use crate::host::sysfs::Memory;
 use crate::model::{Description, Flag};
 
 #[derive(Default)]
 pub struct Usage {
     pub fault: Option<Flag>,
-    pub mode: Option<Mode>,
+    pub mode: Option<ComputeMode>,
     /// Compute processes that do not also draw, as a compositor or a remote desktop does.
     pub jobs: usize,
     pub load_percent: Option<u32>,
     pub memory: Option<Memory>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    Shared,
-    Exclusive,
-    Prohibited,
 }
 
 /// One for each card that the device may be.
@@ -44,16 +36,17 @@ pub fn usage_of(nvml: &Nvml, device: &Description) -> Vec<Usage> {
 }
 
 impl Usage {
+    pub fn is_shared(&self) -> bool {
+        self.mode == Some(ComputeMode::Default)
+    }
+
     pub(super) fn of(card: &Device) -> Self {
         let mut fault = None;
-        let computing = or_older(card.running_compute_processes(), || {
-            card.running_compute_processes_v2()
-        });
+        let computing_v2 = || card.running_compute_processes_v2();
+        let computing = or_older(card.running_compute_processes(), computing_v2);
         let computing = note(computing, &mut fault).unwrap_or_default();
-        let drawing = or_older(card.running_graphics_processes(), || {
-            card.running_graphics_processes_v2()
-        })
-        .unwrap_or_default();
+        let drawing_v2 = || card.running_graphics_processes_v2();
+        let drawing = or_older(card.running_graphics_processes(), drawing_v2).unwrap_or_default();
         let memory = card.memory_info().map(|it| Memory {
             free: it.free,
             used: it.used,
@@ -67,11 +60,7 @@ impl Usage {
             jobs: (computing.iter())
                 .filter(|job| job.pid == 0 || drawing.iter().all(|other| other.pid != job.pid))
                 .count(),
-            mode: note(card.compute_mode(), &mut fault).map(|mode| match mode {
-                ComputeMode::Default => Mode::Shared,
-                ComputeMode::ExclusiveProcess | ComputeMode::ExclusiveThread => Mode::Exclusive,
-                ComputeMode::Prohibited => Mode::Prohibited,
-            }),
+            mode: note(card.compute_mode(), &mut fault),
             // The counter can stick, and NVML counts its own waking of an empty card as load.
             load_percent: note(card.utilization_rates(), &mut fault)
                 .map(|rates| if is_empty { 0 } else { rates.gpu }),
@@ -82,10 +71,7 @@ impl Usage {
 }
 
 /// Older drivers lack the newest form of some calls.
-fn or_older<T>(
-    newest: Result<T, NvmlError>,
-    older: impl FnOnce() -> Result<T, NvmlError>,
-) -> Result<T, NvmlError> {
+fn or_older<T>(newest: Answer<T>, older: impl FnOnce() -> Answer<T>) -> Answer<T> {
     match newest {
         Err(error) if fault_in(&error).is_none() => older(),
         answer => answer,
