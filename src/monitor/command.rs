@@ -246,9 +246,8 @@ impl Monitor {
         // Its requests wait in their files, and its last answer stands.
         let _ = self.settle().await;
         let mut verdict = self.knowledge.judge();
-        let shown: Vec<_> = (self.daemon_problems.iter())
-            .filter(|it| !leaves_out(&verdict.snapshot, it))
-            .collect();
+        let mut shown = Vec::from_iter(&self.daemon_problems);
+        shown.retain(|it| !leaves_out(&verdict.snapshot, it));
         verdict.add(shown.into_iter());
         verdict
     }

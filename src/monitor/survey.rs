@@ -53,10 +53,9 @@ impl Monitor {
     /// Where a daemon runs, it has asked them a moment ago.
     pub async fn list_unless_watched(&mut self) -> anyhow::Result<()> {
         if self.has_daemon() {
-            Ok(())
-        } else {
-            self.list().await
+            return Ok(());
         }
+        self.list().await
     }
 
     /// Has NVML and the bus read anew, which `next_result` then takes in.
@@ -145,16 +144,13 @@ impl Monitor {
             if (self.has_daemon() || !is_failure)
                 && let (Err(error), Some(id)) = (self.send(report).await, wrong)
             {
-                (self.warn)(&format!(
-                    "the wrong result of {id} will be forgotten, since {error}"
-                ));
+                let warning = format!("the wrong result of {id} will be forgotten, since {error}");
+                (self.warn)(&warning);
             }
         }
         let (handle, outcome) = probed?;
-        Some(Tested {
-            device: self.state().device(handle)?.clone(),
-            outcome,
-        })
+        let device = self.state().device(handle)?.clone();
+        Some(Tested { device, outcome })
     }
 
     /// Where the daemon waits longer for a driver than this command, it alone can call it hung.

@@ -99,15 +99,12 @@ impl Property {
     }
 
     fn address(&self, answers: &Properties) -> Option<PciAddress> {
-        match (self.kind, self.numbers(answers)) {
-            (Kind::PciBusInfo, &[domain, bus, device, function]) => {
-                PciAddress::new(domain, bus, device, function)
-            }
-            (Kind::AmdTopology, &[bus, device, function]) => {
-                PciAddress::new(0, bus, device, function)
-            }
-            _ => None,
-        }
+        let (domain, bus, device, function) = match (self.kind, self.numbers(answers)) {
+            (Kind::PciBusInfo, &[domain, bus, device, function]) => (domain, bus, device, function),
+            (Kind::AmdTopology, &[bus, device, function]) => (0, bus, device, function),
+            _ => return None,
+        };
+        PciAddress::new(domain, bus, device, function)
     }
 
     pub fn flag(&self, answers: &Properties) -> Option<bool> {

@@ -49,9 +49,7 @@ impl Round {
         let is_empty =
             |platforms: &Vec<PlatformReport>| platforms.iter().all(|it| it.devices.is_empty());
         let failure = match (&first, second_try) {
-            (Err(failure), SecondTry::AfterAFailure | SecondTry::AlsoAfterAnEmptyAnswer) => {
-                failure.clone()
-            }
+            (Err(failure), _) if second_try != SecondTry::Never => failure.clone(),
             (Ok(platforms), SecondTry::AlsoAfterAnEmptyAnswer) if is_empty(platforms) => {
                 DriverFailure::new(DriverFailureReason::Error, "it listed no device")
             }

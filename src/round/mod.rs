@@ -57,9 +57,8 @@ impl Rounds {
     /// About one driver's cards, less those that sleep. False if there is nothing to ask, and while
     /// the worker of its last question is still there.
     pub fn ask_nvml(&mut self, name: Text, devices: Vec<&Device>, deadline: Duration) -> bool {
-        let (asleep, mut awake): (Vec<_>, Vec<_>) = devices
-            .into_iter()
-            .partition(|it| it.slot().is_some_and(|slot| slot.is_asleep));
+        let is_asleep = |it: &&Device| it.slot().is_some_and(|slot| slot.is_asleep);
+        let (asleep, mut awake): (Vec<_>, Vec<_>) = devices.into_iter().partition(is_asleep);
         // A missing card is no reason to start the library, which wakes every card.
         awake.retain(|it| asleep.is_empty() || it.is_present());
         let others = match (&asleep[..], &awake[..]) {

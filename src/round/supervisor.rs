@@ -96,9 +96,8 @@ impl Worker {
     }
 
     async fn death<Reply>(&mut self) -> Ending<Reply> {
-        let status = within(TIME_TO_LEAVE, self.child.wait())
-            .await
-            .and_then(Result::ok);
+        let waited = within(TIME_TO_LEAVE, self.child.wait()).await;
+        let status = waited.and_then(Result::ok);
         self.was_killed = status.is_some_and(os::was_killed);
         let mut cause = match status {
             Some(status) => format!("the worker ended with {status}, without a reply"),
