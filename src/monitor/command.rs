@@ -199,12 +199,12 @@ impl Monitor {
 
     /// Once this returns, the change outlasts this process.
     pub(super) async fn send(&mut self, mut request: Request) -> anyhow::Result<()> {
-        let own = (request.change.card())
-            .and_then(|card| Some((card, self.state().devices.resolve(card, None)?)));
-        request.known_as = own.and_then(|(card, device)| {
-            let known = self.known_as.get(&device.live.handle)?;
-            (known.place() != card.place()).then(|| known.clone().into())
-        });
+        if let Some(card) = request.change.card()
+            && let Some(device) = self.state().devices.resolve(card, None)
+            && let Some(known) = self.known_as.get(&device.live.handle)
+        {
+            request.known_as = (known.place() != card.place()).then(|| known.clone().into());
+        }
         if let Some(card) = request.change.wrong_card().filter(|_| !self.has_daemon()) {
             let others = self.state().devices().iter().filter(|it| {
                 it.driver == card.driver

@@ -46,10 +46,6 @@ impl Stop {
             || self.may_be_full_memory().is_some()
     }
 
-    pub fn is_a_failure(&self) -> bool {
-        matches!(self, Self::Concluded(outcome) if matches!(**outcome, ProbeOutcome::Failed(_)))
-    }
-
     /// The driver's words, if it refused a call.
     pub fn refusal(&self) -> Option<String> {
         match self {

@@ -75,10 +75,6 @@ pub struct Gauge {
 }
 
 impl Property {
-    pub fn is_capability(&self) -> bool {
-        self.gauge.is_some_and(|gauge| gauge.capability)
-    }
-
     pub fn value<'a>(&self, answers: &'a Properties) -> Option<&'a Value> {
         answers.0.get(self.name)
     }
@@ -149,8 +145,10 @@ pub fn basic() -> impl Iterator<Item = &'static Property> {
         EXTENSIONS,
         HOST_UNIFIED_MEMORY,
         ENDIAN_LITTLE,
-    ]
-    .map(|row| row.code);
-    let needed = move |row: &&Property| !row.is_capability() || for_the_verdict.contains(&row.code);
+    ];
+    let needed = move |row: &&Property| {
+        let is_capability = row.gauge.is_some_and(|gauge| gauge.capability);
+        !is_capability || for_the_verdict.iter().any(|it| it.code == row.code)
+    };
     DEVICE.iter().filter(needed)
 }

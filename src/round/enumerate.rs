@@ -20,10 +20,8 @@ impl Round {
         let driver = self.driver.name.clone();
         match self.unless_stopped(self.list(&mut held, second_try)).await {
             Some(Ok(result)) => {
-                let attempt = Attempt {
-                    ended: Timestamp::now(),
-                    duration: began.elapsed(),
-                };
+                let (ended, duration) = (Timestamp::now(), began.elapsed());
+                let attempt = Attempt { ended, duration };
                 self.send(Update::Enumerated {
                     driver,
                     attempt,

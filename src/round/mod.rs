@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc, watch};
 
-use crate::model::{Device, Driver, Job, Source, Text, Update};
+use crate::model::{Device, Driver, Job, NvmlAnswer, Source, Text, Update};
 use crate::worker::protocol::OtherCards;
 pub use deadline::within;
 pub use nvml::PROMPT_NVML;
@@ -71,14 +71,15 @@ impl Rounds {
             return false;
         };
         let card = |it: &Device| (it.live.handle, it.description.clone());
-        let question = nvml::Question {
+        let inquiry = nvml::Inquiry {
             cards: awake.into_iter().map(card).collect(),
             others,
             deadline,
+            answer: NvmlAnswer::default(),
         };
         let (job, source) = (Job::AskNvml(name.clone()), Source::Loader);
         let round = self.round(job, Driver { name, source });
-        tokio::spawn(round.ask_nvml(question, turn));
+        tokio::spawn(round.ask_nvml(inquiry, turn));
         true
     }
 

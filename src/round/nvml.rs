@@ -16,17 +16,20 @@ use crate::worker::protocol::{NvmlNews, NvmlQuestion, OtherCards, Task};
 pub const PROMPT_NVML: Duration = Duration::from_secs(2);
 const MAX_TIME_FOR_A_CARD: Duration = Duration::from_secs(5);
 
-pub struct Question {
+/// A question, and as much of its answer as has come.
+pub struct Inquiry {
+    /// Those that no worker has come to yet.
     pub cards: VecDeque<(Handle, Description)>,
     pub others: OtherCards,
     /// For the library's start.
     pub deadline: Duration,
+    pub answer: NvmlAnswer,
 }
 
 impl Round {
     /// Keeps `turn` until its worker is gone, so that stuck ones do not pile up.
-    pub async fn ask_nvml(self, mut question: Question, _turn: OwnedMutexGuard<()>) {
-        let (mut held, mut answer) = (Held::default(), NvmlAnswer::default());
+    pub async fn ask_nvml(self, mut inquiry: Inquiry, _turn: OwnedMutexGuard<()>) {
+        let mut held = Held::default();
         let driver = self.driver.name.clone();
         let unless_paused = async {
             tokio::time::sleep(PROMPT_NVML).await;
@@ -34,11 +37,12 @@ impl Round {
             self.until_paused(None).await
         };
         let ended = tokio::select! {
-            ended = self.unless_stopped(self.gather(&mut held, &mut question, &mut answer)) => ended,
+            ended = self.unless_stopped(self.gather(&mut held, &mut inquiry)) => ended,
             _ = unless_paused => None,
         };
         if let Some(Ok(())) = ended {
-            let unanswered = question.cards.iter().map(|&(card, _)| (card, None));
+            let unanswered = inquiry.cards.iter().map(|&(card, _)| (card, None));
+            let mut answer = inquiry.answer;
             answer.cards.extend(unanswered);
             self.send(Update::NvmlAnswered(driver, Timestamp::now(), answer));
         }
@@ -53,45 +57,36 @@ impl Round {
     }
 
     /// If one card hangs or crashes NVML, a second worker goes on with those after it.
-    async fn gather(
-        &self,
-        held: &mut Held,
-        question: &mut Question,
-        answer: &mut NvmlAnswer,
-    ) -> Result<(), NoResult> {
+    async fn gather(&self, held: &mut Held, inquiry: &mut Inquiry) -> Result<(), NoResult> {
         self.enter(held, None).await?;
-        self.listen(held, question, answer).await?;
-        if matches!(answer.status, NvmlStatus::Silent(_))
-            && !answer.cards.is_empty()
-            && !question.cards.is_empty()
+        self.listen(held, inquiry).await?;
+        if matches!(inquiry.answer.status, NvmlStatus::Silent(_))
+            && !inquiry.answer.cards.is_empty()
+            && !inquiry.cards.is_empty()
             && let Some(worker) = &mut held.worker
         {
             worker.kill();
             if within(PROMPT_NVML, worker.gone()).await.is_some() {
-                question.others = OtherCards::LeaveAlone;
-                let status = answer.status.clone();
-                self.listen(held, question, answer).await?;
-                answer.status = status;
+                inquiry.others = OtherCards::LeaveAlone;
+                let status = inquiry.answer.status.clone();
+                self.listen(held, inquiry).await?;
+                inquiry.answer.status = status;
             }
         }
         Ok(())
     }
 
     /// Moves each card that the worker has come to from the question to the answer.
-    async fn listen(
-        &self,
-        held: &mut Held,
-        question: &mut Question,
-        answer: &mut NvmlAnswer,
-    ) -> Result<(), NoResult> {
-        let cards = question.cards.iter().map(|(_, card)| card.clone());
+    async fn listen(&self, held: &mut Held, inquiry: &mut Inquiry) -> Result<(), NoResult> {
+        let cards = inquiry.cards.iter().map(|(_, card)| card.clone());
         let task = Task::AskNvml(NvmlQuestion {
             cards: cards.collect(),
-            others: question.others,
+            others: inquiry.others,
         });
         let worker = self.start(held, task).await?;
-        let (mut deadline, mut has_started) = (question.deadline, false);
-        let mut take_next = |signs| question.cards.pop_front().map(|(card, _)| (card, signs));
+        let answer = &mut inquiry.answer;
+        let (mut deadline, mut has_started) = (inquiry.deadline, false);
+        let mut take_next = |signs| inquiry.cards.pop_front().map(|(card, _)| (card, signs));
         let cause = loop {
             match self.hear(worker, deadline).await? {
                 Ending::Replied(NvmlNews::Started) => {

@@ -6,7 +6,7 @@ use super::Arithmetic;
 use crate::model::ProbeOutcome;
 use crate::opencl::layout::SETS;
 use crate::opencl::session::{Buffer, arguments};
-use crate::opencl::stop::Step;
+use crate::opencl::stop::{Step, Stop};
 use crate::opencl::stream::Stream;
 use crate::opencl::tally::Tally;
 
@@ -47,10 +47,10 @@ impl<'a> Sustained<'a> {
         }
         if !self.tally.is_clean(stream)? {
             // If it does so again, the host can say which answers differ.
-            if let Err(stop) = test.launch()
-                && stop.is_a_failure()
+            if let Err(Stop::Concluded(outcome)) = test.launch()
+                && matches!(*outcome, ProbeOutcome::Failed(_))
             {
-                return Err(stop);
+                return Err(Stop::Concluded(outcome));
             }
             let what = "an answer differed or was lacking in a run of launches, and none when the host repeated one";
             return Err(ProbeOutcome::wrong_result(&test.unit(), what).into());
