@@ -20,10 +20,8 @@ impl Round {
         let driver = self.driver.name.clone();
         match self.unless_stopped(self.list(&mut held, second_try)).await {
             Some(Ok(result)) => {
-                let attempt = Attempt {
-                    ended: Timestamp::now(),
-                    duration: began.elapsed(),
-                };
+                let (ended, duration) = (Timestamp::now(), began.elapsed());
+                let attempt = Attempt { ended, duration };
                 self.send(Update::Enumerated {
                     driver,
                     attempt,
@@ -49,9 +47,7 @@ impl Round {
         let is_empty =
             |platforms: &Vec<PlatformReport>| platforms.iter().all(|it| it.devices.is_empty());
         let failure = match (&first, second_try) {
-            (Err(failure), SecondTry::AfterAFailure | SecondTry::AlsoAfterAnEmptyAnswer) => {
-                failure.clone()
-            }
+            (Err(failure), _) if second_try != SecondTry::Never => failure.clone(),
             (Ok(platforms), SecondTry::AlsoAfterAnEmptyAnswer) if is_empty(platforms) => {
                 DriverFailure::new(DriverFailureReason::Error, "it listed no device")
             }

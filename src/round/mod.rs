@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc, watch};
 
-use crate::model::{Device, Driver, Job, Source, Text, Update};
+use crate::model::{Device, Driver, Job, NvmlAnswer, Source, Text, Update};
 use crate::worker::protocol::OtherCards;
 pub use deadline::within;
 pub use nvml::PROMPT_NVML;
@@ -57,9 +57,8 @@ impl Rounds {
     /// About one driver's cards, less those that sleep. False if there is nothing to ask, and while
     /// the worker of its last question is still there.
     pub fn ask_nvml(&mut self, name: Text, devices: Vec<&Device>, deadline: Duration) -> bool {
-        let (asleep, mut awake): (Vec<_>, Vec<_>) = devices
-            .into_iter()
-            .partition(|it| it.slot().is_some_and(|slot| slot.is_asleep));
+        let is_asleep = |it: &&Device| it.slot().is_some_and(|slot| slot.is_asleep);
+        let (asleep, mut awake): (Vec<_>, Vec<_>) = devices.into_iter().partition(is_asleep);
         // A missing card is no reason to start the library, which wakes every card.
         awake.retain(|it| asleep.is_empty() || it.is_present());
         let others = match (&asleep[..], &awake[..]) {
@@ -72,14 +71,15 @@ impl Rounds {
             return false;
         };
         let card = |it: &Device| (it.live.handle, it.description.clone());
-        let question = nvml::Question {
+        let inquiry = nvml::Inquiry {
             cards: awake.into_iter().map(card).collect(),
             others,
             deadline,
+            answer: NvmlAnswer::default(),
         };
         let (job, source) = (Job::AskNvml(name.clone()), Source::Loader);
         let round = self.round(job, Driver { name, source });
-        tokio::spawn(round.ask_nvml(question, turn));
+        tokio::spawn(round.ask_nvml(inquiry, turn));
         true
     }
 
