@@ -47,14 +47,14 @@ impl Gate {
         let mut config = self.config.borrow_mut();
         config.reload();
         self.reloaded.set(Instant::now());
-        config.policy()
+        Arc::clone(&config.policy)
     }
 
     pub fn policy_for_request(&self) -> Arc<Policy> {
         if self.reloaded.get().elapsed() >= RELOAD_EVERY {
             return self.policy_for_connection();
         }
-        self.config.borrow().policy()
+        Arc::clone(&self.config.borrow().policy)
     }
 
     pub async fn admit(
@@ -73,11 +73,7 @@ impl Gate {
                 take_from(&self.strangers)?;
                 let check = self.logins.check(claim.ok_or(Refusal::NoLogin)?, host);
                 // Boxed, or every request would carry this rare path's state.
-                match Box::pin(check).await {
-                    Ok(true) => {}
-                    Ok(false) => return Err(Refusal::NoLogin),
-                    Err(_) => return Err(Refusal::TooManyLogins),
-                }
+                Box::pin(check).await?;
             }
         }
         take_from(&self.served)

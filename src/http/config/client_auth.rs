@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, SubjectPublicKeyInfoDer, UnixTime};
@@ -38,10 +38,7 @@ pub struct ClientRule {
 }
 
 impl ClientRule {
-    pub fn new(
-        section: &TlsSection,
-        authorities: Vec<CertificateDer<'static>>,
-    ) -> anyhow::Result<Self> {
+    pub fn new(section: &TlsSection, authorities: Vec<CertificateDer<'static>>) -> Result<Self> {
         let mode = match section.client_auth_type.as_str() {
             "" => Mode::NoClientCert,
             name => name.parse().map_err(|_| {
@@ -92,10 +89,7 @@ impl ClientRule {
         self.allowed_names.is_some()
     }
 
-    pub fn verifier(
-        &self,
-        provider: Arc<CryptoProvider>,
-    ) -> anyhow::Result<Arc<dyn ClientCertVerifier>> {
+    pub fn verifier(&self, provider: Arc<CryptoProvider>) -> Result<Arc<dyn ClientCertVerifier>> {
         let algorithms = provider.signature_verification_algorithms;
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(self.authorities.iter().cloned());

@@ -18,7 +18,7 @@ use super::login::Users;
 use super::rate_limit::Rate;
 use client_auth::ClientRule;
 use files::Files;
-use schema::{RateSection, WebConfig};
+use schema::WebConfig;
 use tls::Tls;
 
 /// The headers that the format allows, with their values where those are a fixed few.
@@ -39,30 +39,24 @@ pub struct Policy {
     pub rate: Option<Rate>,
 }
 
+#[derive(Default)]
 pub struct Config {
     path: Option<PathBuf>,
     files: Files,
-    policy: Arc<Policy>,
+    pub policy: Arc<Policy>,
 }
 
 impl Config {
     pub fn load(path: Option<&Path>) -> Result<Self> {
-        let mut files = Files::default();
-        let mut policy = Policy::default();
+        let mut config = Self::default();
         if let Some(path) = path {
-            policy = Policy::read(path, &mut files)
+            let policy = Policy::read(path, &mut config.files)
                 .with_context(|| format!("--web.config.file {}", path.display()))?;
             policy.announce(path);
+            config.path = Some(path.into());
+            config.policy = Arc::new(policy);
         }
-        Ok(Self {
-            path: path.map(Path::to_owned),
-            files,
-            policy: Arc::new(policy),
-        })
-    }
-
-    pub fn policy(&self) -> Arc<Policy> {
-        Arc::clone(&self.policy)
+        Ok(config)
     }
 
     /// Takes up a change of the files. A bad one is logged once, and the last good policy stays.
@@ -99,7 +93,7 @@ impl Policy {
             users: Users::new(config.basic_auth_users).context("basic_auth_users")?,
             headers: headers(&config.http_server_config.headers)
                 .context("http_server_config: headers")?,
-            rate: rate(&config.rate_limit).context("rate_limit")?,
+            rate: config.rate_limit.rate().context("rate_limit")?,
         })
     }
 
@@ -115,16 +109,16 @@ impl Policy {
     }
 
     fn guards(&self) -> [(&'static str, bool); 5] {
-        let clients = |has: fn(&ClientRule) -> bool| self.client_rule().is_some_and(has);
+        let clients = self.client_rule();
+        let requires = clients.is_some_and(ClientRule::requires);
+        let verifies = clients.is_some_and(ClientRule::verifies);
+        let limits_names = clients.is_some_and(ClientRule::limits_names);
         [
             ("TLS", self.tls.is_some()),
             ("logins", !self.users.is_empty()),
-            ("client certificates", clients(ClientRule::requires)),
-            (
-                "the check of client certificates",
-                clients(ClientRule::verifies),
-            ),
-            ("client_allowed_sans", clients(ClientRule::limits_names)),
+            ("client certificates", requires),
+            ("the check of client certificates", verifies),
+            ("client_allowed_sans", limits_names),
         ]
     }
 
@@ -138,12 +132,12 @@ impl Policy {
     }
 
     fn announce(&self, path: &Path) {
+        let file = path.display();
         if self.tls.is_none() && self.users.is_empty() {
-            let file = path.display();
             return tracing::warn!(%file, "web configuration has neither TLS nor logins");
         }
         tracing::info!(
-            file = %path.display(),
+            %file,
             tls = self.tls.is_some(),
             client_certificates = self.client_rule().is_some_and(ClientRule::requires),
             logins = !self.users.is_empty(),
@@ -175,13 +169,4 @@ fn headers(configured: &BTreeMap<String, Option<String>>) -> Result<HeaderMap> {
         headers.insert(HeaderName::try_from(name)?, value);
     }
     Ok(headers)
-}
-
-fn rate(section: &RateSection) -> Result<Option<Rate>> {
-    let (interval, burst) = (section.interval()?, section.burst);
-    if interval.is_zero() {
-        return Ok(None);
-    }
-    ensure!(burst > 0, "burst must be 1 or more, or no request passes");
-    Ok(Some(Rate { interval, burst }))
 }

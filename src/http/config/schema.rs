@@ -5,11 +5,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Deserializer};
 use serde_path_to_error::Track;
 use serde_saphyr::UserMessageFormatter;
 use strum::Display;
+
+use crate::http::rate_limit::Rate;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -74,7 +76,7 @@ pub struct HttpSection {
 pub struct RateSection {
     interval: Option<String>,
     #[serde(deserialize_with = "or_default")]
-    pub burst: u32,
+    burst: u32,
 }
 
 impl WebConfig {
@@ -98,14 +100,20 @@ impl WebConfig {
 }
 
 impl RateSection {
-    pub fn interval(&self) -> Result<Duration> {
-        let text = self.interval.as_deref().unwrap_or("0");
-        match text.parse() {
+    pub fn rate(&self) -> Result<Option<Rate>> {
+        let (text, burst) = (self.interval.as_deref().unwrap_or("0"), self.burst);
+        let interval = match text.parse() {
             // Go's unit for a bare number.
-            Ok(nanoseconds) => Ok(Duration::from_nanos(nanoseconds)),
-            Err(_) => humantime::parse_duration(text)
-                .with_context(|| format!("interval: {text:?} is no duration such as 100ms or 1s")),
+            Ok(nanoseconds) => Duration::from_nanos(nanoseconds),
+            Err(_) => humantime::parse_duration(text).with_context(|| {
+                format!("interval: {text:?} is no duration such as 100ms or 1s")
+            })?,
+        };
+        if interval.is_zero() {
+            return Ok(None);
         }
+        ensure!(burst > 0, "burst must be 1 or more, or no request passes");
+        Ok(Some(Rate { interval, burst }))
     }
 }
 
