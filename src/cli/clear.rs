@@ -44,11 +44,10 @@ impl Clear {
         let mut text = String::new();
         for change in changes {
             for event in monitor.submit(change).await? {
+                let away = event.subject.labels().filter(|card| is_away(&before, card));
                 if let (EventKind::ProblemEnded, Some(kind)) = (event.kind, event.problem) {
                     text += &format!("Ended: {kind}. {}.\n", event.text);
-                } else if let Some(card) =
-                    event.subject.labels().filter(|card| is_away(&before, card))
-                {
+                } else if let Some(card) = away {
                     let card = by_identity(card);
                     text += &format!("Cleared {card}, which is not in this host now.\n");
                 }

@@ -48,9 +48,8 @@ impl Events {
             cards.retain(|card| only.matches_labels(card));
             events.retain(|event| is_named(&event.subject, only, &cards));
             if events.is_empty() && cards.is_empty() && !is_a_driver {
-                terminal::warn(&format!(
-                    "no device or driver matches {only}, now or in any event"
-                ));
+                let text = format!("no device or driver matches {only}, now or in any event");
+                terminal::warn(&text);
             }
         }
         let now = Timestamp::now();

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueHint};
 
@@ -165,11 +166,7 @@ impl Flags {
         }
     }
 
-    pub async fn monitor(
-        &self,
-        rounds: RoundSettings,
-        purpose: Purpose,
-    ) -> anyhow::Result<Monitor> {
+    pub async fn monitor(&self, rounds: RoundSettings, purpose: Purpose) -> Result<Monitor> {
         Monitor::open(self.settings(), rounds, purpose, terminal::warn).await
     }
 

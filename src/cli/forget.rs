@@ -56,10 +56,9 @@ impl Forget {
     }
 
     fn dropped(&self, monitor: &Monitor) -> Vec<Device> {
-        let mut devices = monitor.state().devices().to_vec();
-        devices.retain(Device::is_absent);
-        devices.retain(|it| self.what.as_ref().is_none_or(|what| what.matches(it)));
-        devices
+        let is_named = |it: &&Device| self.what.as_ref().is_none_or(|what| what.matches(it));
+        let missing = monitor.state().devices().iter().filter(|it| it.is_absent());
+        missing.filter(is_named).cloned().collect()
     }
 
     /// Without an identity, a forgotten card would come back acquitted.

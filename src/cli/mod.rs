@@ -31,6 +31,7 @@ use crate::http::WebFlags;
 use crate::model::{Prober, Text};
 use crate::round::RoundSettings;
 use crate::store::Access;
+use crate::worker::protocol::WORKER_COMMAND;
 use crate::{daemon, os, worker};
 use flags::Flags;
 
@@ -103,10 +104,7 @@ fn grouped(flag: clap::Arg) -> clap::Arg {
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     // Before anything else, so that no flag or variable can keep a worker from starting.
-    if arguments
-        .get(1)
-        .is_some_and(|word| word == worker::protocol::WORKER_COMMAND)
-    {
+    if arguments.get(1).is_some_and(|word| word == WORKER_COMMAND) {
         worker::run();
     }
     let mut cli = parse(&arguments);
@@ -130,13 +128,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     if is_daemon {
         mistakes.iter().for_each(|it| tracing::warn!("{it}"));
     }
-    // One thread, the main one: a worker dies with the thread that started it.
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
-    let ended = runtime
-        .map_err(Into::into)
-        .and_then(|runtime| runtime.block_on(dispatch(cli)));
+    let ended = execute(cli);
     // Last, since scripts read the first line of both streams together.
     if !is_daemon && !is_doctor {
         mistakes.iter().for_each(|mistake| terminal::warn(mistake));
@@ -168,6 +160,12 @@ fn parse(arguments: &[OsString]) -> Cli {
         }
     }
     std::process::exit(error.exit_code())
+}
+
+/// On one thread, the main one: a worker dies with the thread that started it.
+fn execute(cli: Cli) -> anyhow::Result<ExitCode> {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().build()?.block_on(dispatch(cli))
 }
 
 async fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {

@@ -86,9 +86,8 @@ impl Pause {
             let named = held_cards::named_by(&selector, devices, sysfs);
             let is_optional = self.job && selector.is("cpu");
             if named.is_empty() && !is_optional {
-                terminal::warn(&format!(
-                    "{selector} names no known card, so every card is held"
-                ));
+                let text = format!("{selector} names no known card, so every card is held");
+                terminal::warn(&text);
                 return None;
             }
             cards.extend(named);

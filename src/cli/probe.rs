@@ -15,6 +15,9 @@ use crate::api::DeviceJson;
 use crate::health::Verdict;
 use crate::model::{Device, Figure, ProbeFailure, ProbeOutcome, Selector, Text, units};
 
+pub const TOO_SLOW: &str = "its driver takes longer than --enumerate.timeout";
+const SMALL_PROBE: &str = "a job is on it, so it has had a small probe, which gives no figures";
+
 /// Check each device's memory and arithmetic now, and measure their speed
 ///
 /// It keeps to pauses, skips a busy GPU, and takes turns with the daemon's probes. A wrong
@@ -37,8 +40,7 @@ impl Probe {
     pub async fn run(self, flags: &Flags) -> anyhow::Result<ExitCode> {
         let mut monitor = testing::begin(flags, self.force).await?;
         let wanted = |device: &Device| self.only.as_ref().is_none_or(|only| only.matches(device));
-        let too_slow =
-            || ProbeOutcome::Discarded("its driver takes longer than --enumerate.timeout".into());
+        let too_slow = || ProbeOutcome::Discarded(TOO_SLOW.into());
         let results = testing::probe(&mut monitor, wanted).await?.into_iter();
         let results: Vec<_> = results
             .map(|(device, outcome)| (device, outcome.unwrap_or_else(too_slow)))
@@ -134,14 +136,11 @@ fn table(results: &[(Device, ProbeOutcome)]) -> String {
         let buffers = measured.map(|it| units::bytes(it.buffer_bytes));
         row.extend([launch, buffers].map(or_dash));
         rows.push(row);
+        let small = (measured.is_some_and(|it| !it.has_figures())).then_some(SMALL_PROBE);
         let detail = detail.or(measured.and_then(|measured| measured.left_out.as_ref()));
-        if measured.is_some_and(|it| !it.has_figures()) {
-            notes += &format!(
-                "{}: a job is on it, so it has had a small probe, which gives no figures\n",
-                device.id
-            );
+        for note in small.into_iter().chain(detail.map(|it| &**it)) {
+            notes += &format!("{}: {note}\n", device.id);
         }
-        notes.extend(detail.map(|detail| format!("{}: {detail}\n", device.id)));
     }
     let figures: Vec<_> = Figure::all().map(|it| it.label().to_uppercase()).collect();
     let mut heading = vec!["ID", "DEVICE", "RESULT"];

@@ -9,7 +9,7 @@ use super::flags::Flags;
 use super::pause::describe;
 use super::terminal;
 use super::values::duration;
-use crate::model::Hold;
+use crate::model::{Hold, Text};
 use crate::monitor;
 use crate::store::StateDirectory;
 use crate::store::holds::{self, HoldName};
@@ -50,12 +50,9 @@ impl Resume {
 }
 
 async fn until_probed(hold: &Hold, directory: &StateDirectory) {
+    let is_its_own = |card: &Text| hold.covers_card(card);
     while let Ok(Some(answer)) = monitor::ask_daemon(directory).await
-        && answer
-            .daemon
-            .due_cards
-            .iter()
-            .any(|it| hold.covers_card(it))
+        && answer.daemon.due_cards.iter().any(is_its_own)
     {
         tokio::time::sleep(POLL_INTERVAL).await;
     }

@@ -8,7 +8,7 @@ mod trial;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use clap::Args;
 use itertools::Itertools;
 
@@ -62,14 +62,11 @@ impl BurnInCommand {
     async fn test(&self, flags: &Flags) -> anyhow::Result<Grade> {
         let mut monitor = testing::begin(flags, self.force).await?;
         let mut cards = choice::cards(&monitor.state().snapshot(), self.only.as_ref());
-        match &self.only {
-            Some(only) if cards.is_empty() => bail!(
-                "no device that may be probed matches {only}; `opencl-exporter list` shows them"
-            ),
-            None if cards.is_empty() => {
-                bail!("there is no device to test; `opencl-exporter doctor` tells why")
-            }
-            _ => {}
+        if cards.is_empty() {
+            let Some(only) = &self.only else {
+                bail!("there is no device to test; `opencl-exporter doctor` tells why");
+            };
+            bail!("no device that may be probed matches {only}; `opencl-exporter list` shows them");
         }
 
         let directory = monitor.rounds.settings.directory.clone();
@@ -80,9 +77,7 @@ impl BurnInCommand {
         let turn = within(deadline, directory.lock(LockName::ProbeTurn));
         let turn = monitor.unless_interrupted(turn).await;
         terminal::progress("");
-        let Some(turn) = turn? else {
-            bail!("another process keeps the turn to probe");
-        };
+        let turn = turn?.context("another process keeps the turn to probe")?;
         // Once, before this command's own workers load the host.
         let has_a_cpu = cards.iter().any(choice::Chosen::is_cpu);
         let load = (has_a_cpu && !self.force).then(Load::sample).flatten();
@@ -106,9 +101,8 @@ impl BurnInCommand {
         let mut watch = Watch::new(monitor);
         self.start(monitor, trials);
         let began = Instant::now();
-        let running = trials.iter().positions(|trial| trial.outcome.is_none());
-        let mut unrecorded: Vec<_> = running.collect();
-        while trials.iter().any(|trial| trial.outcome.is_none()) {
+        let mut unrecorded = trials.iter().positions(Trial::is_running).collect_vec();
+        while trials.iter().any(Trial::is_running) {
             let meanwhile = |monitor: &mut Monitor| {
                 watch.tick(monitor);
                 terminal::progress(&self.progress(trials, began));
@@ -122,7 +116,7 @@ impl BurnInCommand {
             };
             trials[at].end(device, outcome, began.elapsed());
             // A failure is recorded at once, while the other devices are still under test.
-            if trials[at].grade() == Grade::Failed && trials.iter().any(|it| it.outcome.is_none()) {
+            if trials[at].grade() == Grade::Failed && trials.iter().any(Trial::is_running) {
                 unrecorded.retain(|&other| other != at);
                 watch.take_in(monitor);
                 self.record(monitor, trials, at, &watch).await;
@@ -136,7 +130,7 @@ impl BurnInCommand {
             let _ = monitor.next_result(|_| {}).await;
         }
         watch.take_in(monitor);
-        for trial in trials.iter_mut().filter(|trial| trial.outcome.is_none()) {
+        for trial in trials.iter_mut().filter(|trial| trial.is_running()) {
             let latest = monitor.state().device(trial.device.live.handle);
             let device = latest.unwrap_or(&trial.device).clone();
             let outcome = ProbeOutcome::Discarded("it was interrupted".into());
@@ -163,7 +157,7 @@ impl BurnInCommand {
     }
 
     fn start(&self, monitor: &mut Monitor, trials: &mut [Trial]) {
-        let running = (trials.iter_mut().filter(|it| it.outcome.is_none())).collect_vec();
+        let running = trials.iter_mut().filter(|it| it.is_running()).collect_vec();
         let sharers = (running.iter())
             .filter_map(|trial| trial.device.live.reading.as_ref())
             .filter(|it| properties::shares_host_memory(&it.reported, &it.properties));
@@ -180,12 +174,10 @@ impl BurnInCommand {
     }
 
     fn progress(&self, trials: &[Trial], began: Instant) -> String {
-        let running = trials.iter().filter(|trial| trial.outcome.is_none());
+        let running = trials.iter().filter(|trial| trial.is_running());
         let mut line = format!("Testing {}", units::counted(running.count(), "device"));
-        let failed = trials
-            .iter()
-            .filter(|it| it.grade() == Grade::Failed)
-            .count();
+        let has_failed = |trial: &&Trial| trial.grade() == Grade::Failed;
+        let failed = trials.iter().filter(has_failed).count();
         if failed > 0 {
             line += &format!(", {failed} failed");
         }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use crate::cli::probe::parts;
+use crate::cli::probe::{TOO_SLOW, parts};
 use crate::model::units::{bytes, counted, in_words, long_time};
 use crate::model::{Device, Findings, ProbeOutcome};
 
@@ -28,7 +28,6 @@ impl Grade {
 
 pub struct Trial {
     pub device: Device,
-    /// None while it runs.
     pub outcome: Option<ProbeOutcome>,
     pub duration: Duration,
 }
@@ -43,9 +42,13 @@ impl Trial {
         if !device.is_present() {
             trial.leave_out("it is missing");
         } else if device.live.reading.is_none() {
-            trial.leave_out("its driver takes longer than --enumerate.timeout");
+            trial.leave_out(TOO_SLOW);
         }
         trial
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.outcome.is_none()
     }
 
     pub fn findings(&self) -> &Findings {

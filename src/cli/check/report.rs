@@ -79,10 +79,8 @@ impl Report {
 
     pub fn add_probes(&mut self, snapshot: &Snapshot, probes: &[Probed]) {
         for device in &snapshot.devices {
-            let probe = probes
-                .iter()
-                .find(|(probed, _)| probed.live.handle == device.live.handle);
-            let reason = match probe.map(|(_, outcome)| outcome) {
+            let is_its = |(probed, _): &&Probed| probed.live.handle == device.live.handle;
+            let reason = match probes.iter().find(is_its).map(|(_, outcome)| outcome) {
                 Some(Some(ProbeOutcome::Failed(_))) => {
                     self.escalate(device);
                     continue;
@@ -121,8 +119,8 @@ impl Report {
         for (reason, text) in self.not_probed_texts() {
             match reason {
                 Reason::OutOfTime | Reason::Skipped(SkipReason::Discarded) => {
-                    self.problems
-                        .push(ProblemJson::untold(Status::Warning, text));
+                    let warning = ProblemJson::untold(Status::Warning, text);
+                    self.problems.push(warning);
                     self.status = self.status.min(Status::Warning);
                 }
                 // Its problem says so already.
@@ -184,18 +182,16 @@ fn summary(parts: Vec<String>, ending: &str) -> String {
         0 => ending.to_owned(),
         count => format!("; and {count} more{ending}"),
     };
-    let mut lines = (1..=parts.len())
-        .rev()
-        .map(|shown| parts[..shown].join("; ") + &more(shown));
-    let summary = lines
-        .find(|line| line.len() <= MAX_SUMMARY_BYTES)
-        .unwrap_or_else(|| {
-            let (mut first, ending) = (parts[0].clone(), format!("...{}", more(1)));
-            while first.len() + ending.len() > MAX_SUMMARY_BYTES {
-                first.pop();
-            }
-            first + &ending
-        });
+    let line = |shown| parts[..shown].join("; ") + &more(shown);
+    let mut lines = (1..=parts.len()).rev().map(line);
+    let fitting = lines.find(|line| line.len() <= MAX_SUMMARY_BYTES);
+    let summary = fitting.unwrap_or_else(|| {
+        let (mut first, ending) = (parts[0].clone(), format!("...{}", more(1)));
+        while first.len() + ending.len() > MAX_SUMMARY_BYTES {
+            first.pop();
+        }
+        first + &ending
+    });
     // Nagios takes what follows a bar for performance data.
     summary.replace('|', "/")
 }

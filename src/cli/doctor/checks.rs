@@ -1,19 +1,41 @@
-//! Checks on how the host and this user's environment are set up.
+//! Checks on how the host and this user's environment are set up. Nothing here does I/O.
 
 use itertools::Itertools;
 
-use crate::health::setup::SetupProblem;
+use super::nvidia;
+use crate::health::setup::{SetupProblem, of_settings};
 use crate::health::{Status, holder};
 use crate::model::facts::Facts;
-use crate::model::{Device, GpuVendor, Snapshot, is_pass_through};
+use crate::model::{Device, GpuVendor, PauseScope, Snapshot, Timestamp, is_pass_through};
 use crate::os::{LOADER, words};
-use crate::properties;
+use crate::properties::platform_name;
+
+/// Causes before their effects.
+pub fn problems(facts: &Facts, snapshot: &Snapshot, now: Timestamp) -> Vec<SetupProblem> {
+    let mut problems = Vec::from_iter(rights(facts));
+    problems.extend(nvidia::cause(facts, snapshot));
+    problems.extend(nvidia::faults(snapshot));
+    if snapshot.pause() != Some(PauseScope::All) {
+        problems.extend(loader(facts, snapshot));
+        problems.extend(unused_hardware(facts, snapshot));
+        problems.extend(variables(facts, snapshot));
+    }
+    problems.extend(of_settings(snapshot));
+    problems.extend(folders(facts));
+    problems.extend(daemon(facts, snapshot));
+    problems.extend(snapshot.holds.iter().map(|hold| {
+        let command = hold.resume_command();
+        let remedy = format!("None while it is needed. To end it sooner: {command}.");
+        SetupProblem::new(Status::Ok, hold.describe(now) + ".", remedy)
+    }));
+    problems
+}
 
 fn critical_if(harms: bool) -> Status {
     if harms { Status::Critical } else { Status::Ok }
 }
 
-pub fn rights(facts: &Facts) -> Option<SetupProblem> {
+fn rights(facts: &Facts) -> Option<SetupProblem> {
     let group = &facts.barred_nodes.first()?.group;
     let nodes = (facts.barred_nodes.iter())
         .map(|node| format!("{} (group {})", node.path.display(), node.group))
@@ -26,7 +48,7 @@ pub fn rights(facts: &Facts) -> Option<SetupProblem> {
     Some(SetupProblem::critical(text, remedy))
 }
 
-pub fn loader(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
+fn loader(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
     if snapshot.drivers.iter().any(|it| it.up == Some(true)) {
         return None;
     }
@@ -40,7 +62,7 @@ pub fn loader(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
 }
 
 /// A vendor's library or card that gives no device: the usual fault in a container.
-pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
+fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
     let served = |vendor| snapshot.listed_gpus().any(|it| it.maker() == Some(vendor));
     let mut problems = Vec::new();
     for library in &facts.unregistered {
@@ -56,16 +78,15 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
         ));
     }
     for card in &facts.gpus {
-        let (address, vendor, kernel_driver) =
-            (card.address, card.vendor, card.kernel_driver.as_ref());
+        let (address, vendor) = (card.address, card.vendor);
+        let kernel_driver = card.kernel_driver.as_ref();
         if kernel_driver.is_some_and(is_pass_through) {
             continue;
         }
         let is_here = |device: &Device| device.description.pci_address == Some(address);
         // A driver that gives no addresses may be serving any card of its vendor.
-        let maybe_served = snapshot
-            .listed_gpus()
-            .any(|gpu| gpu.pci_address.is_none() && gpu.maker() == Some(vendor));
+        let mut unlocated = snapshot.listed_gpus().filter(|it| it.pci_address.is_none());
+        let maybe_served = unlocated.any(|gpu| gpu.maker() == Some(vendor));
         // Whether it is a problem is for the verdict to say. This only adds what is lacking.
         let is_judged = snapshot.unlisted.iter().any(|gpu| gpu.address == address);
         let is_installed = served(vendor)
@@ -99,7 +120,7 @@ pub fn unused_hardware(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> 
     problems
 }
 
-pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
+fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
     let has_gpu = snapshot.listed_gpus().next().is_some();
     let any_missing = snapshot.devices.iter().any(Device::is_absent);
     let mut problems = Vec::new();
@@ -115,10 +136,7 @@ pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
         ));
     }
     let mut platforms = snapshot.drivers.iter().flat_map(|driver| &driver.platforms);
-    if platforms.any(|platform| {
-        platform.devices.is_empty()
-            && &*properties::platform_name(&platform.properties) == "rusticl"
-    }) {
+    if platforms.any(|it| it.devices.is_empty() && &*platform_name(&it.properties) == "rusticl") {
         let value = facts.rusticl_enable.as_ref();
         let setting = value.map_or("not set".into(), |value| format!("\"{value}\""));
         problems.push(SetupProblem::new(
@@ -130,7 +148,7 @@ pub fn variables(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
     problems
 }
 
-pub fn folders(facts: &Facts) -> Vec<SetupProblem> {
+fn folders(facts: &Facts) -> Vec<SetupProblem> {
     let errors = [
         (
             &facts.user_cache_error,
@@ -155,7 +173,7 @@ pub fn folders(facts: &Facts) -> Vec<SetupProblem> {
     errors.into_iter().filter_map(problem).collect()
 }
 
-pub fn daemon(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
+fn daemon(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
     let unread = snapshot.unread.iter().map(|cause| {
         SetupProblem::critical(
             format!("Earlier problems may be lacking here: {cause}."),
@@ -163,14 +181,11 @@ pub fn daemon(facts: &Facts, snapshot: &Snapshot) -> Vec<SetupProblem> {
              and then remove it. The daemon sets any other damaged file aside when it starts.",
         )
     });
-    let unwatched = facts.unwatched_directory.iter().map(|directory| {
-        SetupProblem::new(
-            Status::Ok,
-            format!(
-                "No daemon is running on {directory}, so no card is watched between two commands."
-            ),
-            "Start the service, unless `metrics` or `check` is meant to do the watching.",
-        )
+    let unwatched = facts.unwatched_directory.iter().map(|path| {
+        let text =
+            format!("No daemon is running on {path}, so no card is watched between two commands.");
+        let remedy = "Start the service, unless `metrics` or `check` is meant to do the watching.";
+        SetupProblem::new(Status::Ok, text, remedy)
     });
     let ids = snapshot.untested().map(|it| &it.id).join(", ");
     let untested = (!ids.is_empty()).then(|| SetupProblem::new(

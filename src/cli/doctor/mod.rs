@@ -2,7 +2,6 @@
 
 mod checks;
 mod nvidia;
-mod setup;
 #[cfg(test)]
 mod tests;
 
@@ -42,7 +41,7 @@ pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCo
     };
 
     // The set-up first: it is the cause of the rest.
-    let mut entries = setup::problems(&facts, &verdict.snapshot, Timestamp::now());
+    let mut entries = checks::problems(&facts, &verdict.snapshot, Timestamp::now());
     let service = os::service_settings();
     let remedy = "Correct it, and restart the service.";
     let refused = variables::refused(&program, &service).into_iter();

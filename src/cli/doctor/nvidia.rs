@@ -5,13 +5,14 @@ use crate::health::setup::SetupProblem;
 use crate::model::facts::{Facts, GpuOnBus};
 use crate::model::{Device, GpuVendor, Labels, NvmlStatus, PauseScope, Snapshot};
 
-/// Its kernel driver has a card, and no OpenCL driver lists one.
+/// Its kernel driver has a card, and its OpenCL driver is installed, but no driver lists a card.
 fn offers_nothing(gpus: &[GpuOnBus], snapshot: &Snapshot) -> bool {
     gpus.iter()
         .any(|gpu| gpu.kernel_driver.as_deref() == Some("nvidia"))
         && !snapshot.listed_gpus().any(|gpu| gpu.is_nvidia_card())
         && !snapshot.devices.iter().any(Device::is_hidden_by_mig)
         && snapshot.pause() != Some(PauseScope::All)
+        && snapshot.has_driver_of(GpuVendor::Nvidia)
 }
 
 /// The likeliest one alone: a library that does not match, for one, never loads `nvidia_uvm`.
@@ -20,8 +21,7 @@ pub fn cause(facts: &Facts, snapshot: &Snapshot) -> Option<SetupProblem> {
     let start = "Run `systemctl start nvidia-fabricmanager`, and read its log. Its version must be the driver's.";
     let versions =
         (facts.nvidia_module_version.as_ref()).zip(facts.nvidia_library_version.as_ref());
-    let offers_nothing =
-        offers_nothing(&facts.gpus, snapshot) && snapshot.has_driver_of(GpuVendor::Nvidia);
+    let offers_nothing = offers_nothing(&facts.gpus, snapshot);
     let (text, remedy) = match (versions, &snapshot.nvml) {
         (Some((module, library)), _) if module != library => (
             format!("NVIDIA's library is version {library}, which does not match its kernel module, {module}."),

@@ -1,4 +1,4 @@
-use super::setup::problems;
+use super::checks::problems;
 use crate::fixtures::{machine, round};
 use crate::health::Status;
 use crate::model::facts::{BarredNode, Facts, GpuOnBus, UnregisteredLibrary};
