@@ -67,11 +67,10 @@ pub fn settle_domains(sysfs: &Path, devices: Vec<&mut Description>) {
         let addresses = match candidates[..] {
             [] => continue,
             [only] => vec![only; devices.len()],
-            _ => Some(by_kfd(sysfs, claim))
-                .filter(|nodes| nodes.len() == devices.len())
-                .unwrap_or_default(),
+            _ => by_kfd(sysfs, claim),
         };
-        let mut addresses = addresses.into_iter();
+        let is_clear = addresses.len() == devices.len();
+        let mut addresses = addresses.into_iter().filter(|_| is_clear);
         for device in devices {
             device.pci_address = addresses.next();
         }
@@ -97,7 +96,6 @@ pub fn kfd_nodes(sysfs: &Path) -> Vec<(PathBuf, PciAddress)> {
         Some((name(&folder)?.parse::<u32>().ok()?, (folder, address)))
     };
     let nodes = entries(&sysfs.join("class/kfd/kfd/topology/nodes"));
-    BTreeMap::from_iter(nodes.filter_map(node))
-        .into_values()
-        .collect()
+    let by_number = BTreeMap::from_iter(nodes.filter_map(node));
+    by_number.into_values().collect()
 }

@@ -30,15 +30,11 @@ fn least<T: Ord + Copy>(card: &Path, read: impl Fn(&Path) -> Option<T>) -> Optio
 pub fn top_of_card(device: &Path) -> &Path {
     let own = maker(device);
     let same_vendor = |bridge: &&Path| own.is_some() && maker(bridge) == own;
-    let Some(downstream) = bridge_above(device).filter(same_vendor) else {
-        return device;
-    };
-    let upstream = bridge_above(downstream).filter(same_vendor);
-    match upstream.filter(|upstream| bridge_above(upstream).is_some()) {
-        // Intel also makes root ports and Thunderbolt switches, which are no part of a card.
-        Some(_) if own == Some(GpuVendor::Intel) && width(device, "max_link_width") > Some(1) => {
-            device
-        }
+    let downstream = bridge_above(device).filter(same_vendor);
+    let upstream = downstream.and_then(bridge_above).filter(same_vendor);
+    // Intel also makes root ports and Thunderbolt switches, which are no part of a card.
+    let is_outside = || own == Some(GpuVendor::Intel) && width(device, "max_link_width") > Some(1);
+    match upstream.filter(|upstream| bridge_above(upstream).is_some() && !is_outside()) {
         // Instinct cards have two switches in a row.
         Some(upstream) if own == Some(GpuVendor::Amd) => top_of_card(upstream),
         Some(upstream) => upstream,
@@ -61,9 +57,8 @@ pub fn is_bridge(device: &Path) -> bool {
 fn speed(port: &Path, file: &str) -> Option<u32> {
     let text = read_text(port.join(file))?;
     let gigatransfers: f32 = text.split_whitespace().next()?.parse().ok()?;
-    (1.0..1000.0)
-        .contains(&gigatransfers)
-        .then_some((gigatransfers * 1e3) as u32)
+    let is_possible = (1.0..1000.0).contains(&gigatransfers);
+    is_possible.then_some((gigatransfers * 1e3) as u32)
 }
 
 /// A device without a link gives 0 or 255, and one that has stopped answering 63.

@@ -66,10 +66,9 @@ impl PciDevice {
     /// None where sysfs does not tell.
     pub fn is_gpu(&self) -> Option<bool> {
         let class = self.text("class")?;
-        Some(
-            class.starts_with(DISPLAY_CLASS)
-                || (class.starts_with(ACCELERATOR_CLASS) && self.maker() != Some(GpuVendor::Intel)),
-        )
+        let is_intels = || self.maker() == Some(GpuVendor::Intel);
+        let is_accelerator = class.starts_with(ACCELERATOR_CLASS) && !is_intels();
+        Some(class.starts_with(DISPLAY_CLASS) || is_accelerator)
     }
 
     pub fn maker(&self) -> Option<GpuVendor> {
@@ -140,18 +139,17 @@ impl PciDevice {
     pub(super) fn slot(&self, claimed: PciAddress) -> Slot {
         // The load is read on both sides of the link, which drops as soon as a job ends.
         let (before, link, after) = (self.busy_percent(), self.link(), self.busy_percent());
+        let is_asleep = self.is_asleep();
+        let mode = (!is_asleep).then(|| self.text("current_compute_partition"));
+        let mode = mode.flatten().filter(|mode| mode.ends_with("PX"));
         Slot {
             address: self.address,
             ids: self.ids(),
             kernel_driver: self.kernel_driver(),
-            is_asleep: self.is_asleep(),
+            is_asleep,
             busy_percent: before.min(after),
             link,
-            partitioning: ((!self.is_asleep())
-                .then(|| self.text("current_compute_partition"))
-                .flatten())
-            .filter(|mode| mode.ends_with("PX"))
-            .map(Partitioning::Compute),
+            partitioning: mode.map(Partitioning::Compute),
             counts: match claimed == self.address {
                 true => self.counts(),
                 false => KernelCounts::default(),
@@ -167,9 +165,8 @@ impl PciDevice {
         }
         let mut render_nodes = self.drm_nodes().filter(|name| name.starts_with("renderD"));
         let kernel_driver = self.kernel_driver();
-        let is_overridden = self
-            .text("driver_override")
-            .is_some_and(|name| !["", "(null)"].contains(&&*name));
+        let forced_driver = self.text("driver_override").unwrap_or_default();
+        let is_overridden = !["", "(null)"].contains(&&*forced_driver);
         Some(UnlistedGpu {
             address: self.address,
             ids,

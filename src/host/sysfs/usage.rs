@@ -89,14 +89,13 @@ impl PciDevice {
             // Kernels before 5.19 have only the last.
             entries(&card.join("gt")).chain([card.join("power")])
         });
-        let i915 = i915.filter(|part| read_number(part.join("rc6_enable")) != Some(0));
-        let tiles =
-            entries(&self.folder).filter(|it| name(it).is_some_and(|it| it.starts_with("tile")));
-        let xe = tiles
+        let i915 = i915
+            .filter(|part| read_number(part.join("rc6_enable")) != Some(0))
+            .map(|part| part.join("rc6_residency_ms"));
+        let is_tile = |folder: &PathBuf| name(folder).is_some_and(|it| it.starts_with("tile"));
+        let xe = (entries(&self.folder).filter(is_tile))
             .flat_map(|tile| entries(&tile))
             .map(|part| part.join("gtidle/idle_residency_ms"));
-        i915.map(|part| part.join("rc6_residency_ms"))
-            .chain(xe)
-            .collect()
+        i915.chain(xe).collect()
     }
 }
