@@ -25,5 +25,5 @@ pub fn render(verdict: &Verdict) -> String {
 
 /// The `process_*` series, as they are now.
 pub fn render_process() -> String {
-    exposition::encode(&crate::os::process_metrics())
+    exposition::encode(&crate::os::process_metrics().unwrap_or_default())
 }

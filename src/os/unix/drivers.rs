@@ -56,9 +56,7 @@ impl Search {
 
     /// The folder of `.icd` files in effect.
     pub fn folder(&self) -> PathBuf {
-        let vendors = self.vendors.as_deref().filter(|vendors| {
-            Path::new(vendors).is_dir() || !(is_icd_file(vendors) || is_library(vendors))
-        });
+        let vendors = self.vendors.as_deref().filter(|it| is_folder(it));
         let folder = vendors.or(self.vendor_path.as_deref());
         folder.unwrap_or(SYSTEM_VENDORS.as_ref()).into()
     }
@@ -85,10 +83,11 @@ fn is_icd_file(name: &OsStr) -> bool {
     name.as_bytes().ends_with(b".icd")
 }
 
-fn is_library(name: &OsStr) -> bool {
+/// Also a name that leads nowhere, unless it looks like that of a file.
+fn is_folder(name: &OsStr) -> bool {
     let path = Path::new(name);
     let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-    path.is_file() || file_name.contains(".so")
+    path.is_dir() || !(path.is_file() || is_icd_file(name) || file_name.contains(".so"))
 }
 
 fn from_folder(folder: &Path) -> io::Result<Vec<Driver>> {

@@ -35,11 +35,11 @@ const KNOWN_LIBRARIES: [(&str, Option<GpuVendor>, &[&str]); 6] = [
 
 pub fn setup_facts<'a>(sysfs: &Path, drivers: impl Iterator<Item = &'a Driver>) -> Facts {
     let folders = Folders::read();
-    let registered: Vec<_> = (drivers.filter_map(|driver| match &driver.source {
+    let file_of = |driver: &Driver| match &driver.source {
         Source::Library { library, .. } => folders.locate(library),
         _ => None,
-    }))
-    .collect();
+    };
+    let registered: Vec<_> = drivers.filter_map(file_of).collect();
     let nvidia = [NVIDIA_LIBRARY, "libcuda.so.1"].map(|name| folders.locate(name.as_ref()));
     Facts {
         has_loader: folders.locate(LOADER.as_ref()).is_some(),
@@ -62,9 +62,7 @@ fn unregistered(folders: &Folders, registered: &[PathBuf]) -> Vec<UnregisteredLi
     // Two copies of one driver differ in folder or version, and not in this.
     let stem = |path: &Path| Some(path.file_name()?.to_str()?.split(".so").next()?.to_owned());
     let find = |(icd_name, vendor, places): (_, _, &[&str])| {
-        let path = places
-            .iter()
-            .find_map(|place| folders.find(place.as_ref()))?;
+        let path = places.iter().find_map(|it| folders.find(it.as_ref()))?;
         let is_named = registered.iter().any(|file| stem(file) == stem(&path));
         (!is_named).then_some(UnregisteredLibrary {
             path,
@@ -79,9 +77,7 @@ fn barred_nodes() -> Vec<BarredNode> {
     let groups = read_text("/etc/group").unwrap_or_default();
     let group_name = |id: u32| {
         let id = id.to_string();
-        let line = groups
-            .lines()
-            .find(|line| line.split(':').nth(2) == Some(&id));
+        let line = groups.lines().find(|it| it.split(':').nth(2) == Some(&id));
         Text::new(line.and_then(|line| line.split(':').next()).unwrap_or(&id))
     };
     let is_for_compute = |path: &PathBuf| {
@@ -89,9 +85,7 @@ fn barred_nodes() -> Vec<BarredNode> {
         let is_nvidia = name.starts_with("nvidia") && !name.contains("modeset");
         (name.starts_with("renderD") || name == "kfd" || is_nvidia) && !path.is_dir()
     };
-    let nodes = ["/dev/dri", "/dev"]
-        .into_iter()
-        .flat_map(|folder| entries(folder.as_ref()));
+    let nodes = entries("/dev/dri".as_ref()).chain(entries("/dev".as_ref()));
     let barred = |path: PathBuf| {
         let group = path.metadata().ok()?.gid();
         (!may_use_device(&path)).then(|| BarredNode {
@@ -105,9 +99,8 @@ fn barred_nodes() -> Vec<BarredNode> {
 fn nvidia_module_version(sysfs: &Path) -> Option<Text> {
     let text = read_text(sysfs.join("module/nvidia/version"))
         .or_else(|| read_text("/proc/driver/nvidia/version"))?;
-    text.split_whitespace()
-        .find(|word| is_dotted_number(word))
-        .map(Text::new)
+    let version = text.split_whitespace().find(|it| is_dotted_number(it));
+    version.map(Text::new)
 }
 
 /// NVIDIA puts the version in the name of the file that the links lead to.

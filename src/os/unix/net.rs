@@ -5,6 +5,7 @@ use std::net::TcpListener;
 
 use anyhow::{Context, ensure};
 use listenfd::ListenFd;
+use rustix::net::sockopt::socket_acceptconn;
 use rustix::process::{Resource, getrlimit};
 use socket2::Socket;
 
@@ -20,11 +21,10 @@ pub fn passed_listeners() -> impl FnOnce() -> anyhow::Result<Vec<TcpListener>> {
         let mut sockets = ListenFd::from_env();
         let take = |index| {
             let listener = sockets.take_tcp_listener(index).ok().flatten();
-            listener
-                .filter(|listener| rustix::net::sockopt::socket_acceptconn(listener) == Ok(true))
-                .context(
-                    "only listening TCP sockets can be used: ListenStream=PORT, with Accept=no",
-                )
+            let listener = listener.filter(|it| socket_acceptconn(it) == Ok(true));
+            listener.context(
+                "only listening TCP sockets can be used: ListenStream=PORT, with Accept=no",
+            )
         };
         (0..count).map(take).collect()
     }

@@ -23,14 +23,13 @@ pub fn cache_folders(state_directory: &Path) -> Vec<PathBuf> {
     let scratch = |base: PathBuf| base.join(format!("opencl-exporter-{}", user_id()));
     let service = variable("CACHE_DIRECTORY").and_then(|list| std::env::split_paths(&list).next());
     let home = std::env::home_dir().filter(|home| home.is_dir());
+    let state = Some(state_directory).filter(|state| state.is_dir());
     let folders = [
         service.map(|folder| folder.join("kernels")),
         variable("XDG_CACHE_HOME").map(PathBuf::from).map(ours),
         home.map(|home| ours(home.join(".cache"))),
         Some(scratch(std::env::temp_dir())),
-        state_directory
-            .is_dir()
-            .then(|| state_directory.join("cache")),
+        state.map(|state| state.join("cache")),
         Some(scratch("/dev/shm".into())),
     ];
     folders.into_iter().flatten().collect()

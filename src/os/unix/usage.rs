@@ -12,8 +12,8 @@ pub fn host_name() -> Text {
     Text::from_c_bytes(rustix::system::uname().nodename().to_bytes())
 }
 
-pub fn process_metrics() -> Vec<MetricFamily> {
-    ProcessCollector::for_self().collect()
+pub fn process_metrics() -> Option<Vec<MetricFamily>> {
+    Some(ProcessCollector::for_self().collect())
 }
 
 pub fn processor_ticks() -> Option<Ticks> {

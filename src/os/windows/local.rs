@@ -68,10 +68,9 @@ pub async fn connect_in(
     audience: Audience,
 ) -> io::Result<NamedPipeClient> {
     let pipe_name = read_text(folder.join(name)).filter(|name| name.starts_with(r"\\.\pipe\"));
-    match ClientOptions::new()
-        .write(audience == Audience::Writers)
-        .open(pipe_name.ok_or(ErrorKind::NotFound)?)
-    {
+    let pipe_name = pipe_name.ok_or(ErrorKind::NotFound)?;
+    let writes = audience == Audience::Writers;
+    match ClientOptions::new().write(writes).open(pipe_name) {
         Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY as i32) => {
             Err(ErrorKind::ConnectionRefused.into())
         }

@@ -14,7 +14,7 @@ use crate::os::{Ticks, variable};
 
 const FROM_1601_TO_1970: Duration = Duration::from_secs(11_644_473_600);
 /// Windows' own limit.
-const MAX_HANDLES: u32 = 1 << 24;
+const MAX_HANDLES: f64 = 16_777_216.0;
 
 pub fn host_name() -> Text {
     let name = variable("COMPUTERNAME").unwrap_or_default();
@@ -45,11 +45,7 @@ pub(super) fn start_time(process: &HPROCESS) -> Option<Duration> {
 }
 
 /// The prometheus crate reads these only on Linux.
-pub fn process_metrics() -> Vec<MetricFamily> {
-    read_process_metrics().unwrap_or_default()
-}
-
-fn read_process_metrics() -> Option<Vec<MetricFamily>> {
+pub fn process_metrics() -> Option<Vec<MetricFamily>> {
     let process = HPROCESS::GetCurrentProcess();
     let memory = process.GetProcessMemoryInfo().ok()?;
     let handles = process.GetProcessHandleCount().ok()?;
@@ -59,28 +55,18 @@ fn read_process_metrics() -> Option<Vec<MetricFamily>> {
     let processor = Counter::new("process_cpu_seconds_total", help).ok()?;
     processor.inc_by(from_ticks(u64::from(kernel) + u64::from(user)).as_secs_f64());
     let mut families = processor.collect();
-    for (name, help, value) in [
-        ("open_fds", "Open handles.", handles.into()),
-        (
-            "max_fds",
-            "The most handles that it may have.",
-            MAX_HANDLES.into(),
-        ),
-        (
-            "resident_memory_bytes",
-            "The working set.",
-            memory.WorkingSetSize as f64,
-        ),
-        (
-            "virtual_memory_bytes",
-            "The committed private memory.",
-            memory.PagefileUsage as f64,
-        ),
-        ("start_time_seconds", "When the process started.", started),
-    ] {
+    let mut add = |name: &str, help: &str, value: f64| {
         let gauge = Gauge::new(format!("process_{name}"), help).ok()?;
         gauge.set(value);
         families.extend(gauge.collect());
-    }
+        Some(())
+    };
+    let (resident, private) = (memory.WorkingSetSize as f64, memory.PagefileUsage as f64);
+    add("open_fds", "Open handles.", handles.into())?;
+    add("max_fds", "The most handles that it may have.", MAX_HANDLES)?;
+    add("resident_memory_bytes", "The working set.", resident)?;
+    let help = "The committed private memory.";
+    add("virtual_memory_bytes", help, private)?;
+    add("start_time_seconds", "When the process started.", started)?;
     Some(families)
 }
