@@ -13,7 +13,7 @@ use crate::api::ProblemJson;
 use crate::health::{Kind, Problem, Status};
 use crate::model::{BusyCard, Hold, PauseScope, Selector, Text, Timestamp};
 use crate::monitor::{self, Monitor, Purpose};
-use crate::store::holds::{self, HoldName};
+use crate::store::holds::{self, HoldName, HoldTerms};
 use crate::store::{LockName, StateDirectory, stuck};
 
 /// Long enough for a job to take its memory and show as busy.
@@ -60,14 +60,15 @@ impl Pause {
             Some(BusyCard::SmallProbe) if self.job => self.length.min(START_OF_A_JOB),
             _ => self.length,
         };
-        let scope = if self.all {
-            PauseScope::All
-        } else {
-            PauseScope::Probe
+        let terms = HoldTerms {
+            scope: match self.all {
+                true => PauseScope::All,
+                false => PauseScope::Probe,
+            },
+            cards: monitor.as_ref().and_then(|monitor| self.cards(monitor)),
+            until_ms: Timestamp::now().plus(length),
         };
-        let cards = monitor.as_ref().and_then(|monitor| self.cards(monitor));
-        let until = Timestamp::now().plus(length);
-        let hold = holds::place(&directory, &self.id, scope, until, cards)
+        let hold = holds::place(&directory, &self.id, terms)
             .with_context(|| format!("cannot write the hold in {}", directory.display()))?;
         let settled = self.settle(&hold, &directory).await;
         match monitor.filter(|_| self.job) {

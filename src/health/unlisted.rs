@@ -7,9 +7,8 @@ use crate::model::{
 };
 
 pub fn candidates(snapshot: &Snapshot) -> impl Iterator<Item = Problem> {
-    let gpus = snapshot.unlisted.iter().filter(|gpu| {
-        snapshot.all_asked && !(snapshot.settings.hides_devices || gpu.is_kept_out || gpu.is_barred)
-    });
+    let sees_all = snapshot.all_asked && !snapshot.settings.hides_devices;
+    let gpus = (snapshot.unlisted.iter()).filter(move |gpu| sees_all && !gpu.is_kept_out);
     gpus.filter_map(|gpu| {
         let listed = like_a_twin(snapshot, gpu).or_else(|| as_the_only_gpu(snapshot, gpu))?;
         let card = Labels {

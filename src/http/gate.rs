@@ -73,7 +73,11 @@ impl Gate {
                 take_from(&self.strangers)?;
                 let check = self.logins.check(claim.ok_or(Refusal::NoLogin)?, host);
                 // Boxed, or every request would carry this rare path's state.
-                Box::pin(check).await?;
+                match Box::pin(check).await {
+                    Ok(true) => {}
+                    Ok(false) => return Err(Refusal::NoLogin),
+                    Err(_) => return Err(Refusal::TooManyLogins),
+                }
             }
         }
         take_from(&self.served)

@@ -13,10 +13,10 @@ use ring::hmac;
 use ring::rand::SystemRandom;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
+use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
 use super::connections::Host;
-use super::gate::Refusal;
 
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
@@ -83,8 +83,9 @@ impl Logins {
         // takes is one that a known name takes, whatever costs the file mixes.
         let lot = usize::from(hmac::sign(&self.secret, name).as_ref()[0]);
         let decoy = users.values().nth(lot.checked_rem(users.len())?)?;
-        let name = str::from_utf8(name).ok();
-        let listed = name.and_then(|name| users.get_key_value(name));
+        let listed = str::from_utf8(name)
+            .ok()
+            .and_then(|name| users.get_key_value(name));
         let hash = listed.map_or(decoy, |(_, hash)| hash);
         Some(Claim {
             user: listed.map(|(name, _)| name.clone()),
@@ -102,16 +103,14 @@ impl Logins {
     }
 
     /// Hashes off the serving thread, one password at a time, with hosts taking turns.
-    pub async fn check(&self, claim: Claim, host: &Host) -> Result<(), Refusal> {
+    pub async fn check(&self, claim: Claim, host: &Host) -> Result<bool, Elapsed> {
         let queue = async {
             let turn = host.login_turn.lock().await;
             (turn, Arc::clone(&self.hashing).lock_owned().await)
         };
-        let Ok((_turn, hashing)) = timeout(MAX_WAIT, queue).await else {
-            return Err(Refusal::TooManyLogins);
-        };
+        let (_turn, hashing) = timeout(MAX_WAIT, queue).await?;
         if self.remembers(&claim) {
-            return Ok(());
+            return Ok(true);
         }
         let verdict = spawn_blocking(move || {
             // Held here, since the hashing goes on when the connection is closed.
@@ -119,9 +118,9 @@ impl Logins {
             bcrypt::verify(claim.password, &claim.hash)
         });
         let (Ok(Ok(true)), Some(user)) = (verdict.await, claim.user) else {
-            return Err(Refusal::NoLogin);
+            return Ok(false);
         };
         self.good.borrow_mut().insert(user, claim.fingerprint);
-        Ok(())
+        Ok(true)
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use strum::VariantArray;
 
 use super::catalog::*;
 use super::exposition::{Exposition, Series};
 use crate::health::{Status, Verdict};
 use crate::model::{Device, DriverFailureReason, DriverStatus, PauseScope};
-use crate::properties::{self, Property};
+use crate::properties::{self, Property, platform_name};
 
 pub fn add(exposition: &mut Exposition, verdict: &Verdict) {
     let series = &mut exposition.with_labels(&[]);
@@ -54,12 +55,8 @@ fn add_driver(series: &mut Series, driver: &DriverStatus) {
 
 /// One driver may have two platforms of one name, and no series may stand twice.
 fn add_platforms(series: &mut Series, driver: &DriverStatus, capabilities: bool) {
-    let mut by_name = BTreeMap::<_, Vec<_>>::new();
-    for platform in &driver.platforms {
-        let name = properties::platform_name(&platform.properties);
-        by_name.entry(name).or_default().push(platform);
-    }
-    for (name, platforms) in by_name {
+    let by_name = (driver.platforms.iter()).into_group_map_by(|it| platform_name(&it.properties));
+    for (name, platforms) in BTreeMap::from_iter(by_name) {
         let devices = platforms.iter().map(|platform| platform.devices.len());
         let labels = [&*name, &*driver.name];
         series.add(PLATFORM_DEVICES, &labels, devices.sum::<usize>());

@@ -59,10 +59,8 @@ pub struct UnlistedGpu {
     /// Whose OpenCL runtime should list it, if it is sure to be meant for one.
     pub runtime: Option<GpuVendor>,
     pub kernel_driver: Option<Text>,
-    /// It is a virtual function, or `driver_override` keeps its driver away.
+    /// It is not meant for this process, so no driver is expected to list it.
     pub is_kept_out: bool,
-    /// Its device file is absent or closed to this process, as in a container.
-    pub is_barred: bool,
 }
 
 /// Part of the stored format of the health record. Speeds are in megatransfers a second.

@@ -18,12 +18,12 @@ const MAX_NAME_LENGTH: usize = 128;
 const BENEFIT_OF_DOUBT: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct StoredHold {
-    scope: PauseScope,
-    until_ms: Timestamp,
+pub struct HoldTerms {
+    pub scope: PauseScope,
+    pub until_ms: Timestamp,
     /// Release 0.2.0 overlooks them, and so holds every card.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    cards: Option<BTreeSet<Text>>,
+    pub cards: Option<BTreeSet<Text>>,
 }
 
 /// Safe as part of a file's name.
@@ -49,24 +49,13 @@ fn path(directory: &StateDirectory, name: &HoldName) -> PathBuf {
     directory.join(format!("hold-{name}.json"))
 }
 
-pub fn place(
-    directory: &StateDirectory,
-    name: &HoldName,
-    scope: PauseScope,
-    until: Timestamp,
-    cards: Option<BTreeSet<Text>>,
-) -> io::Result<Hold> {
+pub fn place(directory: &StateDirectory, name: &HoldName, hold: HoldTerms) -> io::Result<Hold> {
     directory.create()?;
     for (name, old) in all(directory)? {
         if old.until_ms.plus(BENEFIT_OF_DOUBT) < Timestamp::now() {
             let _ = lift(directory, &name);
         }
     }
-    let hold = StoredHold {
-        scope,
-        until_ms: until,
-        cards,
-    };
     file::write(&path(directory, name), &hold)?;
     Ok(named(name, hold))
 }
@@ -82,7 +71,7 @@ pub fn in_force(directory: &StateDirectory) -> io::Result<Vec<Hold>> {
     Ok(holds.filter(|hold| hold.until > Timestamp::now()).collect())
 }
 
-fn named(name: &HoldName, hold: StoredHold) -> Hold {
+fn named(name: &HoldName, hold: HoldTerms) -> Hold {
     Hold {
         name: name.0.as_str().into(),
         scope: hold.scope,
@@ -91,7 +80,7 @@ fn named(name: &HoldName, hold: StoredHold) -> Hold {
     }
 }
 
-fn all(directory: &StateDirectory) -> io::Result<Vec<(HoldName, StoredHold)>> {
+fn all(directory: &StateDirectory) -> io::Result<Vec<(HoldName, HoldTerms)>> {
     let hold = |(name, path): (String, PathBuf)| {
         let name = name.replace(COLON_IN_FILE_NAMES, ":").parse().ok()?;
         Some((name, read(&path)?))
@@ -101,11 +90,11 @@ fn all(directory: &StateDirectory) -> io::Result<Vec<(HoldName, StoredHold)>> {
 }
 
 /// Whoever left a file here wanted probes to stop, even if it cannot be read.
-fn read(path: &Path) -> Option<StoredHold> {
+fn read(path: &Path) -> Option<HoldTerms> {
     file::read(path).unwrap_or_else(|_| {
         let written = path.metadata().ok()?.modified().ok()?;
         let written = Timestamp(0).plus(written.duration_since(std::time::UNIX_EPOCH).ok()?);
-        Some(StoredHold {
+        Some(HoldTerms {
             scope: PauseScope::Probe,
             until_ms: written.plus(BENEFIT_OF_DOUBT),
             cards: None,
@@ -121,7 +110,7 @@ mod tests {
     #[test]
     fn version_1_opens_whole() {
         let sample = crate::fixtures::path("fixtures/state-v1/hold-upgrade.json");
-        let hold = StoredHold {
+        let hold = HoldTerms {
             cards: None,
             scope: PauseScope::All,
             until_ms: Timestamp(1_798_200_000_000),
@@ -133,14 +122,12 @@ mod tests {
     fn a_damaged_hold_still_stops_probes_and_an_expired_one_does_not() {
         let folder = tempfile::tempdir().unwrap();
         let directory = StateDirectory::choose(Some(folder.path()), Access::Write);
-        place(
-            &directory,
-            &"old".parse().unwrap(),
-            PauseScope::All,
-            Timestamp(1),
-            None,
-        )
-        .unwrap();
+        let expired = HoldTerms {
+            scope: PauseScope::All,
+            until_ms: Timestamp(1),
+            cards: None,
+        };
+        place(&directory, &"old".parse().unwrap(), expired).unwrap();
         assert_eq!(Hold::widest(&in_force(&directory).unwrap()), None);
         std::fs::write(folder.path().join("hold-job.json"), "{").unwrap();
         assert_eq!(

@@ -204,7 +204,6 @@ impl Hardware {
             runtime: None,
             kernel_driver: self.slot(card).kernel_driver,
             is_kept_out: false,
-            is_barred: false,
         };
         let devices = known
             .iter()

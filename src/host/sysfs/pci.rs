@@ -167,15 +167,15 @@ impl PciDevice {
         let kernel_driver = self.kernel_driver();
         let forced_driver = self.text("driver_override").unwrap_or_default();
         let is_overridden = !["", "(null)"].contains(&&*forced_driver);
+        // A virtual function may have the ids of its card.
+        let is_virtual = self.folder.join("physfn").exists();
+        // Its device file is absent or closed, as in a container.
+        let is_barred = render_nodes.any(|it| !os::may_use_device(&Path::new("/dev/dri").join(it)));
         Some(UnlistedGpu {
             address: self.address,
             ids,
             runtime,
-            // A virtual function may have the ids of its card.
-            is_kept_out: self.folder.join("physfn").exists()
-                || (is_overridden && kernel_driver.is_none()),
-            is_barred: render_nodes
-                .any(|name| !os::may_use_device(&Path::new("/dev/dri").join(name))),
+            is_kept_out: is_virtual || is_barred || (is_overridden && kernel_driver.is_none()),
             kernel_driver,
         })
     }

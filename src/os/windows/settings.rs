@@ -1,5 +1,7 @@
 //! The service's settings: values in the registry, named as the variables are.
 
+use widestring::{U16CStr, U16CString};
+use windows_sys::Win32::System::Environment::ExpandEnvironmentStringsW;
 use winreg::enums::REG_EXPAND_SZ;
 use winreg::types::FromRegValue;
 use winreg::{HKLM, RegValue};
@@ -8,6 +10,7 @@ use super::{DRIVERS_VARIABLE, VENDORS, is_elevated};
 use crate::os::{ServiceSettings, Variable, variable};
 
 pub(super) const SETTINGS: &str = r"SOFTWARE\opencl-exporter";
+const MAX_VARIABLE_LENGTH: usize = 1 << 15;
 
 pub fn service_settings() -> ServiceSettings {
     let mut settings = ServiceSettings::default();
@@ -17,7 +20,7 @@ pub fn service_settings() -> ServiceSettings {
         // A list of strings comes as lines.
         let text = String::from_reg_value(&value).or_else(|_| number()).ok()?;
         let text = match value.vtype {
-            REG_EXPAND_SZ if !text.is_empty() => winsafe::ExpandEnvironmentStrings(&text).ok()?,
+            REG_EXPAND_SZ => expanded(&text)?,
             _ => text,
         };
         // Explorer's "Copy as path" adds quotes.
@@ -42,4 +45,13 @@ pub fn service_settings() -> ServiceSettings {
         format!(r"{DRIVERS_VARIABLE} has no effect in an elevated process: register the driver under HKLM\{VENDORS}")
     }));
     settings
+}
+
+/// With each `%VARIABLE%` filled in. For bad UTF-16, winsafe would give an error text as the value.
+fn expanded(text: &str) -> Option<String> {
+    let text = U16CString::from_str_truncate(text);
+    let mut room = vec![0; MAX_VARIABLE_LENGTH];
+    // SAFETY: the text ends in NUL, and no more than the stated length is written.
+    unsafe { ExpandEnvironmentStringsW(text.as_ptr(), room.as_mut_ptr(), room.len() as u32) };
+    U16CStr::from_slice_truncate(&room).ok()?.to_string().ok()
 }
