@@ -10,6 +10,8 @@ export const FAULTY = { offBus: 1, unavailable: 2, failing: 3, wrong: 4, driverD
 export const OLD_HOSTS = 50;
 /** What the upgraded driver leaves of a card's bandwidth. */
 export const AFTER_UPGRADE = 0.8;
+/** The other cards of an upgraded host have been busy ever since, and keep their figures. */
+const PROBED_SINCE_UPGRADE = 3;
 /** The first host's second card was missing for these ten minutes, in seconds before the run. */
 const OUTAGE = { from: 150 * 60, until: 140 * 60 };
 
@@ -76,7 +78,7 @@ function* device(host, slot, now, age) {
     for (const name of ['consecutive_failures', 'failures_total']) yield [`opencl_probe_${name}`, `${labels},reason="${reason}"`, reason === failure ? 2 : 0];
   }
   for (const reason of ['busy', 'paused', 'unavailable', 'no_compiler', 'exclusive_mode', 'discarded']) yield ['opencl_probe_skips_total', `${labels},reason="${reason}"`, 0];
-  const usual = driverVersion(host, age) === driverVersion(host, 0) ? speed : speed / AFTER_UPGRADE;
+  const usual = driverVersion(host, age) === driverVersion(host, 0) || slot >= PROBED_SINCE_UPGRADE ? speed : speed / AFTER_UPGRADE;
   for (const operation of failure ? [] : OPERATIONS) {
     yield ['opencl_probe_bandwidth_bytes_per_second', `${labels},operation="${operation}"`, is.slow && age === 0 ? usual / 2 : usual];
   }
