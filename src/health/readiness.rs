@@ -20,7 +20,8 @@ impl Readiness<'_> {
 
     /// Why there may be more problems than are known.
     pub fn doubts(&self) -> Vec<Text> {
-        let mistyped = setup::mistyped(self.settings).map(|problem| problem.text);
+        let mistyped =
+            setup::mistyped(self.settings).map(|it| it.text.trim_end_matches('.').into());
         let mut doubts: Vec<_> = mistyped.chain(self.unread.iter().cloned()).collect();
         if !self.all_asked && self.pause().is_none() {
             doubts.push("a driver has yet to give its first answer".into());

@@ -194,6 +194,8 @@ fn pause_all_is_named_and_kept() {
     let driver = host.install("nvidia", &gpu(1));
     host.run(&["pause", "--all"]).success();
     finds(&host, "note", "pause --all", "resume");
+    let text = host.run(&["doctor"]).success().stdout;
+    assert!(text.ends_with("but no driver was asked.\n"), "{text}");
     assert_eq!(driver.count("load"), 0);
 }
 

@@ -14,7 +14,7 @@ use crate::health::setup::SetupProblem;
 use crate::health::{RUN_DOCTOR, Status};
 use crate::host::cache::Cache;
 use crate::model::facts::Facts;
-use crate::model::{Text, Timestamp, units};
+use crate::model::{PauseScope, Text, Timestamp, units};
 use crate::monitor::Purpose;
 use crate::store::Access;
 use crate::{host, os};
@@ -73,7 +73,9 @@ pub async fn run(flags: &Flags, program: clap::Command) -> anyhow::Result<ExitCo
         text += &line(entry.status, &label, &entry.text);
         text += &line(Status::Ok, "", &format!("Remedy: {}", entry.remedy));
     }
+    let is_paused = verdict.snapshot.pause() == Some(PauseScope::All);
     text += &match entries.iter().filter(|it| it.status != Status::Ok).count() {
+        0 if is_paused => "No problem found, but no driver was asked.\n".to_owned(),
         0 => "No problem found.\n".to_owned(),
         count => format!("{} found.\n", units::counted(count, "problem")),
     };
