@@ -240,7 +240,7 @@ fn compares_drivers(board: &mut Dashboard, fleet: &Fleet) {
         // The other hosts have figures at both times, and keep their drivers.
         board.expect(
             "Before and after a driver change",
-            &["platform", "driver_version", "new_version"],
+            &["platform", "driver_version", "new"],
             &[(
                 &[ROCM, "3635.0 (HSA1.1,LC)", fleet::UPGRADE],
                 after / before,
